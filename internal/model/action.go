@@ -47,6 +47,16 @@ type Pod struct {
 	// Daemon lets dependants start once the pod is ready, and stops it when its group ends.
 	Daemon         bool   `json:"daemon,omitempty"`
 	ServiceAccount string `json:"serviceAccount,omitempty"`
+	// PullSecrets name the secrets that hold credentials for the images' registries.
+	PullSecrets []string `json:"pullSecrets,omitempty"`
+	// HostAliases are lines for each container's /etc/hosts.
+	HostAliases []HostAlias `json:"hostAliases,omitempty"`
+}
+
+// HostAlias gives an address more names.
+type HostAlias struct {
+	IP    string   `json:"ip"`
+	Names []string `json:"names"`
 }
 
 // All returns the init containers, the containers and the sidecars, in that order.
@@ -67,9 +77,28 @@ type Container struct {
 	// After names the members of the set that must succeed first.
 	After     []string `json:"after,omitempty"`
 	Readiness *Probe   `json:"readiness,omitempty"`
-	// CPU and Memory are Kubernetes quantities.
+	// CPU, Memory and Disk, which is ephemeral-storage, are Kubernetes quantities.
 	CPU    string `json:"cpu,omitempty"`
 	Memory string `json:"memory,omitempty"`
+	Disk   string `json:"disk,omitempty"`
+	// Devices has the quantity of each other resource that it asks for, such as nvidia.com/gpu.
+	Devices  map[string]string `json:"devices,omitempty"`
+	Security Security          `json:"security,omitzero"`
+	// Pull is the imagePullPolicy: Always, IfNotPresent, Never, or empty.
+	Pull string `json:"pull,omitempty"`
+}
+
+// Security is a container's securityContext, on top of its pod's.
+type Security struct {
+	// User and Group replace the image's.
+	User  *int64 `json:"user,omitempty"`
+	Group *int64 `json:"group,omitempty"`
+	// NonRoot keeps the container from starting as root.
+	NonRoot      bool `json:"nonRoot,omitempty"`
+	ReadOnlyRoot bool `json:"readOnlyRoot,omitempty"`
+	Privileged   bool `json:"privileged,omitempty"`
+	// Capabilities are those that it adds, without CAP_.
+	Capabilities []string `json:"capabilities,omitempty"`
 }
 
 // EnvVar is an environment variable. Only Value undergoes $(VAR) expansion.
@@ -95,6 +124,8 @@ type Volume struct {
 	Source *KeyRef `json:"source,omitempty"`
 	// Files maps the source's keys to paths in the volume. Empty is every key, under its own name.
 	Files map[string]string `json:"files,omitempty"`
+	// Outside is the claimName or the hostPath, which the user maps to a place of the home's.
+	Outside string `json:"outside,omitempty"`
 }
 
 // VolumeKind says what a volume holds and how long it lasts.
@@ -106,6 +137,8 @@ const (
 	VolumeOfRun     VolumeKind = "run"  // volumeClaimTemplates
 	VolumeSecret    VolumeKind = "secret"
 	VolumeConfigMap VolumeKind = "configMap"
+	VolumeClaim     VolumeKind = "claim" // persistentVolumeClaim
+	VolumeHostPath  VolumeKind = "hostPath"
 )
 
 // Mount places a volume in a container.
