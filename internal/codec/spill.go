@@ -5,8 +5,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"path"
 
 	"github.com/stile-workflows/stile/internal/blob"
 )
@@ -14,41 +17,52 @@ import (
 // spillAbove is the most that Encode leaves for the store to keep.
 const spillAbove = 64 << 10
 
+// Place is where a value is kept.
+type Place struct {
+	// Name tells it from every other place. What was encoded for one name is damaged under another.
+	Name string
+	// Blobs takes a large value, under Prefix.
+	Blobs  blob.Store
+	Prefix string
+}
+
 // Encode returns data small enough for the store, and the size of the value
-// before compression. A large value goes to a blob under prefix first.
-func Encode[T any](ctx context.Context, blobs blob.Store, prefix string, value *T) (data []byte, size int, err error) {
-	if data, size, err = marshal(value); err != nil || len(data) <= spillAbove {
+// before compression. A large value goes to a blob first.
+func Encode[T any](ctx context.Context, at Place, value *T) (data []byte, size int, err error) {
+	data, size, err = marshal(at.Name, value)
+	if err != nil || len(data) <= spillAbove {
 		return data, size, err
 	}
-	key, err := putByHash(ctx, blobs, prefix, data)
-	return append([]byte{Version, formSpilled}, key...), size, err
+	key, err := putByHash(ctx, at, data)
+	return frame(at.Name, formSpilled, append(make([]byte, headerBytes), key...)), size, err
 }
 
 // Decode reads what Encode wrote, and returns the same size.
-func Decode[T any](ctx context.Context, blobs blob.Store, data []byte, value *T) (size int, err error) {
-	if key := SpilledTo(data); key != "" {
-		if data, err = Get(ctx, blobs, key); err != nil {
+func Decode[T any](ctx context.Context, at Place, data []byte, value *T) (size int, err error) {
+	if key := SpilledTo(at, data); key != "" {
+		if data, err = GetByHash(ctx, at.Blobs, key); err != nil {
 			return 0, err
 		}
 	}
-	return unmarshal(data, value)
+	return unmarshal(at.Name, data, value)
 }
 
-// Put stores a value as a blob under prefix, whatever its size. Decode reads the blob's bytes.
-func Put[T any](ctx context.Context, blobs blob.Store, prefix string, value *T) (key string, size int, err error) {
-	data, size, err := marshal(value)
+// Put stores a value as a blob, whatever its size. Decode reads what GetByHash returns for the key.
+func Put[T any](ctx context.Context, at Place, value *T) (key string, size int, err error) {
+	data, size, err := marshal(at.Name, value)
 	if err == nil {
-		key, err = putByHash(ctx, blobs, prefix, data)
+		key, err = putByHash(ctx, at, data)
 	}
 	return key, size, err
 }
 
-// SpilledTo returns the key of the blob that Encode put a value in, or "" if data holds it all.
-func SpilledTo(data []byte) string {
-	if len(data) < 2 || data[0] == 0 || data[0] > Version || data[1] != formSpilled {
+// SpilledTo returns the key of the blob that Encode put a value in, or "" if data holds it all or is damaged.
+func SpilledTo(at Place, data []byte) string {
+	if len(data) < 2 || data[1] != formSpilled {
 		return ""
 	}
-	return string(data[2:])
+	_, key, _ := unframe(at.Name, data)
+	return string(key)
 }
 
 // Hash names content.
@@ -58,9 +72,26 @@ func Hash(content []byte) string {
 }
 
 // putByHash stores content under its hash, so that no writer overwrites what another needs.
-func putByHash(ctx context.Context, blobs blob.Store, prefix string, content []byte) (key string, err error) {
-	key = prefix + Hash(content)
-	return key, blobs.Put(ctx, key, bytes.NewReader(content))
+func putByHash(ctx context.Context, at Place, content []byte) (key string, err error) {
+	key = at.Prefix + Hash(content)
+	return key, at.Blobs.Put(ctx, key, bytes.NewReader(content))
+}
+
+// GetByHash reads a blob whose key ends in the Hash of its content. One that differs or is missing is ErrDamaged.
+func GetByHash(ctx context.Context, blobs blob.Store, key string) ([]byte, error) {
+	if !fs.ValidPath(key) {
+		return nil, Damaged("%q is not the key of a blob", key)
+	}
+	content, err := Get(ctx, blobs, key)
+	switch {
+	case errors.Is(err, blob.ErrNotFound):
+		return nil, Damaged("%w: %q", blob.ErrNotFound, key)
+	case err != nil:
+		return nil, err
+	case Hash(content) != path.Base(key):
+		return nil, Damaged("the blob %q does not match its hash", key)
+	}
+	return content, nil
 }
 
 // Get reads a whole blob.

@@ -13,13 +13,13 @@ import (
 
 // Post puts events in a run's inbox, as one item. Wake the run's driver afterwards.
 func (r *Runs) Post(ctx context.Context, id model.RunID, events ...model.Event) error {
-	data, _, err := codec.Encode(ctx, r.Blobs, id.BlobPrefix()+"inbox/", &events)
+	// Ids that sort by time keep one sender's events in order.
+	itemID := uuid.Must(uuid.NewV7()).String()
+	data, _, err := codec.Encode(ctx, r.itemPlace(id, itemID), &events)
 	if err != nil {
 		return err
 	}
-	// Ids that sort by time keep one sender's events in order.
-	item := store.Item{ID: uuid.Must(uuid.NewV7()).String(), Data: data}
-	if err := r.Store.Post(ctx, id, item); err != nil {
+	if err := r.Store.Post(ctx, id, store.Item{ID: itemID, Data: data}); err != nil {
 		return fmt.Errorf("post to run %s: %w", id, err)
 	}
 	return nil
@@ -33,7 +33,7 @@ func (r *Runs) Inbox(ctx context.Context, id model.RunID) (events []model.Event,
 	}
 	for _, item := range items {
 		var batch []model.Event
-		if _, err := codec.Decode(ctx, r.Blobs, item.Data, &batch); err != nil {
+		if _, err := codec.Decode(ctx, r.itemPlace(id, item.ID), item.Data, &batch); err != nil {
 			return nil, nil, fmt.Errorf("inbox of run %s: %w", id, err)
 		}
 		events, itemIDs = append(events, batch...), append(itemIDs, item.ID)

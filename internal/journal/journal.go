@@ -42,26 +42,53 @@ type Journal struct {
 	snapshotSize, sinceSnapshot int
 }
 
-// Load reads a run from its latest snapshot on. It returns store.ErrNotFound if there is none.
+// Load reads a run from its latest snapshot on. It returns store.ErrNotFound if there is none,
+// and codec.ErrDamaged if any of it is missing or has changed.
 func (r *Runs) Load(ctx context.Context, id model.RunID) (*Journal, error) {
 	j := &Journal{State: &model.State{}, runs: r, id: id, values: newLargeValues(r.Blobs, id)}
-	var err error
-	if j.summary, err = r.Summaries.Get(ctx, string(id)); err != nil && !errors.Is(err, store.ErrNotFound) {
+	if err := j.readSummary(ctx); err != nil {
 		return nil, err
 	}
-	if j.summary.Value.Deleted {
+	err := j.read(ctx)
+	if errors.Is(err, codec.ErrDamaged) && j.beingDeleted(ctx) || err == nil && j.seq == 0 {
 		return nil, fmt.Errorf("run %s: %w", id, store.ErrNotFound)
 	}
-	if err := j.readSnapshot(ctx); err != nil {
-		return nil, fmt.Errorf("run %s: snapshot: %w", id, err)
-	}
-	if _, err := j.Refresh(ctx); err != nil {
+	if err != nil {
 		return nil, err
-	}
-	if j.seq == 0 {
-		return nil, fmt.Errorf("run %s: %w", id, store.ErrNotFound)
 	}
 	return j, nil
+}
+
+// readSummary does without one that is damaged, which the next to be written replaces.
+func (j *Journal) readSummary(ctx context.Context) (err error) {
+	j.summary, err = j.runs.Summaries.Get(ctx, string(j.id))
+	switch {
+	case j.summary.Value.Deleted:
+		return fmt.Errorf("run %s: %w", j.id, store.ErrNotFound)
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, codec.ErrDamaged):
+		return nil
+	}
+	return err
+}
+
+// beingDeleted reports whether a deletion has begun since the summary was read, which explains what is missing.
+func (j *Journal) beingDeleted(ctx context.Context) bool {
+	row, err := j.runs.Summaries.Get(ctx, string(j.id))
+	return row.Value.Deleted || errors.Is(err, store.ErrNotFound) && j.summary.Version != store.Absent
+}
+
+func (j *Journal) read(ctx context.Context) error {
+	if err := j.readSnapshot(ctx); err != nil {
+		return fmt.Errorf("run %s: snapshot: %w", j.id, err)
+	}
+	if _, err := j.Refresh(ctx); err != nil {
+		return err
+	}
+	// The summary is written after the entries that it sums up, and was read before them.
+	if j.seq < j.summary.Value.Seq {
+		return fmt.Errorf("run %s: %w", j.id, codec.Damaged("entry %d is missing", j.seq+1))
+	}
+	return nil
 }
 
 // Seq is the number of the last entry that was read or written.
@@ -87,9 +114,9 @@ func (j *Journal) Refresh(ctx context.Context) ([]model.Changes, error) {
 func (j *Journal) apply(ctx context.Context, stored store.Entry) (model.Changes, error) {
 	var e entry
 	if stored.Seq != j.seq+1 {
-		return e.Changes, fmt.Errorf("entry %d is missing", j.seq+1)
+		return e.Changes, codec.Damaged("entry %d is missing", j.seq+1)
 	}
-	size, err := codec.Decode(ctx, j.runs.Blobs, stored.Data, &e)
+	size, err := codec.Decode(ctx, j.runs.entryPlace(j.id, stored.Seq), stored.Data, &e)
 	if err != nil {
 		return e.Changes, err
 	}
@@ -101,7 +128,7 @@ func (j *Journal) apply(ctx context.Context, stored store.Entry) (model.Changes,
 			return changes, err
 		}
 		if err := j.State.Apply(&e.Changes); err != nil {
-			return changes, err
+			return changes, codec.Damaged("%w", err)
 		}
 	}
 	j.seq, j.sinceSnapshot = stored.Seq, j.sinceSnapshot+size
@@ -115,7 +142,7 @@ func (j *Journal) Append(ctx context.Context, changes *model.Changes) error {
 	if err != nil {
 		return err
 	}
-	data, size, err := codec.Encode(ctx, j.runs.Blobs, j.id.BlobPrefix()+"journal/", &entry{Changes: lean})
+	data, size, err := codec.Encode(ctx, j.runs.entryPlace(j.id, j.seq+1), &entry{Changes: lean})
 	if err != nil {
 		return err
 	}

@@ -16,12 +16,12 @@ func (j *Journal) Past(ctx context.Context, after uint64) ([]model.Changes, erro
 		return nil, fmt.Errorf("run %s: %w", j.id, err)
 	}
 	if uint64(len(stored)) < j.seq-after {
-		return nil, fmt.Errorf("run %s: entries after %d are missing", j.id, after)
+		return nil, fmt.Errorf("run %s: %w", j.id, codec.Damaged("entries after %d are missing", after))
 	}
 	past := make([]model.Changes, j.seq-after)
 	for i := range past {
 		var e entry
-		if _, err := codec.Decode(ctx, j.runs.Blobs, stored[i].Data, &e); err != nil {
+		if _, err := codec.Decode(ctx, j.runs.entryPlace(j.id, after+1+uint64(i)), stored[i].Data, &e); err != nil {
 			return nil, fmt.Errorf("run %s: entry %d: %w", j.id, stored[i].Seq, err)
 		}
 		past[i] = e.Changes

@@ -50,7 +50,7 @@ func (r *Runs) Create(ctx context.Context, submission *model.Submission) (Summar
 	if err := r.open(ctx, id); err != nil {
 		return Summary{}, err
 	}
-	data, _, err := codec.Encode(ctx, r.Blobs, id.BlobPrefix()+"journal/", &entry{Submission: submission})
+	data, _, err := codec.Encode(ctx, r.entryPlace(id, 1), &entry{Submission: submission})
 	if err != nil {
 		return Summary{}, err
 	}

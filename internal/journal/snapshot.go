@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
@@ -17,7 +18,7 @@ func (j *Journal) writeSnapshot(ctx context.Context) (key string, err error) {
 		}
 	}
 	last := len(tries) - 1
-	key, size, err := codec.Put(ctx, j.runs.Blobs, j.id.BlobPrefix()+"journal/", &entry{&submission, tries[last], tries[:last]})
+	key, size, err := codec.Put(ctx, j.runs.entryPlace(j.id, j.seq), &entry{&submission, tries[last], tries[:last]})
 	if err == nil {
 		j.snapshotSize, j.sinceSnapshot = size, 0
 	}
@@ -42,12 +43,16 @@ func unwind(state *model.State) (model.Submission, []model.Changes) {
 	return submission, append(tries, current)
 }
 
+// readSnapshot passes over one that is damaged, since the entries hold the same.
 func (j *Journal) readSnapshot(ctx context.Context) error {
 	summary := &j.summary.Value
 	if summary.Snapshot == "" {
 		return nil
 	}
-	data, err := codec.Get(ctx, j.runs.Blobs, summary.Snapshot)
+	data, err := codec.GetByHash(ctx, j.runs.Blobs, summary.Snapshot)
+	if errors.Is(err, codec.ErrDamaged) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (l *largeValues) restore(ctx context.Context, changes model.Changes) (model
 			value := new(string)
 			fetched[text] = value
 			gets.Go(func() error {
-				data, err := codec.Get(ctx, l.blobs, l.key(text))
+				data, err := codec.GetByHash(ctx, l.blobs, l.key(text))
 				*value = string(data)
 				return err
 			})

@@ -23,6 +23,11 @@ type Storage struct {
 	Blobs blob.Store
 }
 
+// Place returns where a value of a name is kept, and the prefix of the blob that takes it if it is large.
+func (s Storage) Place(name, prefix string) codec.Place {
+	return codec.Place{Name: name, Blobs: s.Blobs, Prefix: prefix}
+}
+
 // Table holds the records of one kind.
 type Table[T any] struct {
 	storage Storage
@@ -37,6 +42,8 @@ type Row[T any] struct {
 	Name    string
 	Version store.Version
 	Value   T
+	// Damage, if set, is a codec.ErrDamaged, and Value is zero. Only Survey returns such a row without failing.
+	Damage error
 	// spill is the key of the blob that holds a large value.
 	spill string
 }
@@ -61,13 +68,14 @@ func (t Table[T]) Get(ctx context.Context, name string) (Row[T], error) {
 // Use Update to replace a record that may be large, since that also removes the old one's blob.
 func (t Table[T]) Put(ctx context.Context, name string, seen store.Version, value T) (store.Version, error) {
 	// Each write has a folder of its own, so that removing it takes nothing from another.
-	folder := "records/" + t.kind + "/" + strconv.FormatUint(rand.Uint64(), 36) + "/"
-	data, _, err := codec.Encode(ctx, t.storage.Blobs, folder, &value)
+	at := t.place(name)
+	at.Prefix += strconv.FormatUint(rand.Uint64(), 36) + "/"
+	data, _, err := codec.Encode(ctx, at, &value)
 	if err != nil {
 		return "", err
 	}
 	version, err := t.storage.Store.Put(ctx, store.Record{Key: store.Key{Kind: t.kind, Name: name}, Version: seen, Data: data})
-	if spill := codec.SpilledTo(data); spill != "" && errors.Is(err, store.ErrConflict) && t.lacks(ctx, name, spill) {
+	if spill := codec.SpilledTo(at, data); spill != "" && errors.Is(err, store.ErrConflict) && t.lacks(ctx, name, spill) {
 		t.dropSpill(ctx, spill)
 	}
 	if err != nil {
@@ -146,7 +154,7 @@ func (t Table[T]) Purge(ctx context.Context, name string) error {
 		}
 		switch {
 		case err == nil:
-			t.dropSpill(ctx, codec.SpilledTo(stored.Data))
+			t.dropSpill(ctx, t.spillOf(stored))
 			return nil
 		case errors.Is(err, store.ErrNotFound):
 			return nil
@@ -166,7 +174,7 @@ func (t Table[T]) PurgeAll(ctx context.Context, prefix string) error {
 		deletions.Go(func() error {
 			err := t.Delete(ctx, stored.Name, store.Any)
 			if err == nil {
-				t.dropSpill(ctx, codec.SpilledTo(stored.Data))
+				t.dropSpill(ctx, t.spillOf(stored))
 			}
 			return err
 		})
@@ -174,8 +182,19 @@ func (t Table[T]) PurgeAll(ctx context.Context, prefix string) error {
 	return errors.Join(err, deletions.Wait())
 }
 
-// List returns the records that match. The query's Kind is the table's.
+// List returns the records that match, and fails if one is damaged. The query's Kind is the table's.
 func (t Table[T]) List(ctx context.Context, query store.Query) ([]Row[T], error) {
+	rows, err := t.Survey(ctx, query)
+	for _, row := range rows {
+		if row.Damage != nil {
+			return nil, row.Damage
+		}
+	}
+	return rows, err
+}
+
+// Survey is List for a caller that deals with each damaged row, so that it holds up no other.
+func (t Table[T]) Survey(ctx context.Context, query store.Query) ([]Row[T], error) {
 	query.Kind = t.kind
 	records, err := t.storage.Store.List(ctx, query)
 	if err != nil {
@@ -185,10 +204,10 @@ func (t Table[T]) List(ctx context.Context, query store.Query) ([]Row[T], error)
 	for i, stored := range records {
 		if rows[i], err = t.decode(ctx, stored); errors.Is(err, blob.ErrNotFound) {
 			if rows[i], err = t.Get(ctx, stored.Name); errors.Is(err, store.ErrNotFound) {
-				return t.List(ctx, query) // leaving it out would make a full page look like the last
+				return t.Survey(ctx, query) // leaving it out would make a full page look like the last
 			}
 		}
-		if err != nil {
+		if err != nil && rows[i].Damage == nil {
 			return nil, err
 		}
 	}
@@ -196,17 +215,31 @@ func (t Table[T]) List(ctx context.Context, query store.Query) ([]Row[T], error)
 }
 
 func (t Table[T]) decode(ctx context.Context, stored store.Record) (Row[T], error) {
-	row := Row[T]{Name: stored.Name, Version: stored.Version, spill: codec.SpilledTo(stored.Data)}
-	if _, err := codec.Decode(ctx, t.storage.Blobs, stored.Data, &row.Value); err != nil {
-		return row, fmt.Errorf("%s %q: %w", t.kind, stored.Name, err)
+	row := Row[T]{Name: stored.Name, Version: stored.Version, spill: t.spillOf(stored)}
+	var value T
+	if _, err := codec.Decode(ctx, t.place(stored.Name), stored.Data, &value); err != nil {
+		err = fmt.Errorf("%s %q: %w", t.kind, stored.Name, err)
+		if errors.Is(err, codec.ErrDamaged) {
+			row.Damage = err
+		}
+		return row, err
 	}
+	row.Value = value
 	return row, nil
+}
+
+func (t Table[T]) place(name string) codec.Place {
+	return t.storage.Place("record/"+t.kind+"/"+name, "records/"+t.kind+"/")
+}
+
+func (t Table[T]) spillOf(stored store.Record) string {
+	return codec.SpilledTo(t.place(stored.Name), stored.Data)
 }
 
 // lacks reports whether a record is known not to name a blob. A write that was repeated may have conflicted with itself.
 func (t Table[T]) lacks(ctx context.Context, name, spill string) bool {
 	stored, err := t.storage.Store.Get(ctx, store.Key{Kind: t.kind, Name: name})
-	return errors.Is(err, store.ErrNotFound) || err == nil && codec.SpilledTo(stored.Data) != spill
+	return errors.Is(err, store.ErrNotFound) || err == nil && t.spillOf(stored) != spill
 }
 
 // dropSpill removes a blob that no record names any more. A failure only wastes its space.

@@ -26,9 +26,9 @@ func Storage(t testing.TB) record.Storage {
 func Stored[T any](t testing.TB, value *T) *T {
 	t.Helper()
 	var read T
-	data, _, err := codec.Encode(t.Context(), nil, "", value)
+	data, _, err := codec.Encode(t.Context(), codec.Place{}, value)
 	if err == nil {
-		_, err = codec.Decode(t.Context(), nil, data, &read)
+		_, err = codec.Decode(t.Context(), codec.Place{}, data, &read)
 	}
 	if err != nil {
 		t.Fatal(err)
