@@ -26,6 +26,8 @@ type Options struct {
 	// Library holds files with WorkflowTemplates, ClusterWorkflowTemplates and ConfigMaps.
 	// The first of a name wins, and only those that are used are checked.
 	Library []File
+	// Lenient makes unknown fields and repeated keys warnings, as --strict=false does.
+	Lenient bool
 }
 
 // Problem is an error or a warning about a place in a file.
@@ -49,22 +51,26 @@ type Workflow struct {
 
 // Lint returns the problems of every document in a file, as stile lint does.
 func Lint(file File, options Options) []Problem {
-	return problemsOf(spec.Lint(model.File(file), options.internal()))
+	return problemsOf(spec.Lint(options.file(file), options.internal()))
 }
 
 // Compile compiles the document of a file that stile run would run. The Workflow is nil if any problem is an error.
 func Compile(file File, options Options) (*Workflow, []Problem) {
-	program, problems := spec.Compile(model.File(file), options.internal())
+	program, problems := spec.Compile(options.file(file), options.internal())
 	if program == nil {
 		return nil, problemsOf(problems)
 	}
 	return &Workflow{program}, problemsOf(problems)
 }
 
+func (o Options) file(file File) model.File {
+	return model.File{Name: file.Name, Data: file.Data, Lenient: o.Lenient}
+}
+
 func (o Options) internal() spec.Options {
 	options := spec.Options{Parameters: parametersOf(o.Parameters), Entrypoint: o.Entrypoint}
 	for _, file := range o.Library {
-		options.Library = append(options.Library, model.File(file))
+		options.Library = append(options.Library, o.file(file))
 	}
 	return options
 }

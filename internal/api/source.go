@@ -12,9 +12,10 @@ const unnamedFile = "workflow"
 
 // Source is a file in a request.
 type Source struct {
-	Name string `json:"name,omitempty" doc:"What messages call it."`
-	Text string `json:"text,omitempty" doc:"Its YAML or JSON."`
-	Data []byte `json:"data,omitempty" doc:"In place of text, if that is not UTF-8."`
+	Name    string `json:"name,omitempty" doc:"What messages call it."`
+	Text    string `json:"text,omitempty" doc:"Its YAML or JSON."`
+	Data    []byte `json:"data,omitempty" doc:"In place of text, if that is not UTF-8."`
+	Lenient bool   `json:"lenient,omitempty" doc:"Make its unknown fields and repeated keys warnings, as --strict=false does."`
 }
 
 // SourceOf is a file as it is sent. It is nil for none.
@@ -23,9 +24,9 @@ func SourceOf(file model.File) *Source {
 	case file.Name == "" && len(file.Data) == 0:
 		return nil
 	case utf8.Valid(file.Data):
-		return &Source{Name: file.Name, Text: string(file.Data)}
+		return &Source{Name: file.Name, Text: string(file.Data), Lenient: file.Lenient}
 	default:
-		return &Source{Name: file.Name, Data: file.Data}
+		return &Source{Name: file.Name, Data: file.Data, Lenient: file.Lenient}
 	}
 }
 
@@ -43,7 +44,7 @@ func (s *Source) file() model.File {
 	if s == nil {
 		return model.File{}
 	}
-	return model.File{Name: cmp.Or(s.Name, unnamedFile), Data: append([]byte(s.Text), s.Data...)}
+	return model.File{Name: cmp.Or(s.Name, unnamedFile), Data: append([]byte(s.Text), s.Data...), Lenient: s.Lenient}
 }
 
 func files(sources []Source) (files []model.File) {

@@ -32,6 +32,7 @@ type submitInput struct {
 	Name         string   `query:"name"`
 	GenerateName string   `query:"generateName"`
 	Entrypoint   string   `query:"entrypoint"`
+	Lenient      bool     `query:"lenient" doc:"Make the file's unknown fields and repeated keys warnings, as --strict=false does."`
 	RawBody      []byte   `contentType:"application/yaml"`
 }
 
@@ -114,6 +115,7 @@ func (s *server) readSubmission(in *submitInput) (submission service.Submission,
 		Name: e.Name, GenerateName: e.GenerateName, Labels: maps.Collect(maps.All(e.Labels)), ScheduledAt: instant(e.ScheduledTime),
 	}
 	maps.Copy(submission.Labels, labels)
+	submission.File.Lenient = submission.File.Lenient || in.Lenient
 	submission.Host, err = s.host(e.HostOptions)
 	return submission, err
 }

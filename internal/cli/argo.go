@@ -27,7 +27,6 @@ var inPlaceOfArgos = map[string]string{
 	"submit server-dry-run": "'stile plan FILE' shows what would run",
 	"submit serviceaccount": "set spec.serviceAccountName in the file",
 	"submit priority":       "set spec.priority in the file",
-	"submit strict":         "a file is always checked strictly",
 	"resubmit memoized":     "'stile retry' keeps the steps that succeeded",
 	"delete force":          "end the run first, with 'stile terminate'",
 	"logs c":                everyContainer,

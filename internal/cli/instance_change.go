@@ -38,6 +38,7 @@ func (f *changeFlags) registerPackage(command *cobra.Command) {
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "put a KUDO package's resources in this `NAMESPACE`, and not in \"default\"")
 	f.hostFlags.register(command, "give an image's entry point where the image is not used, as `IMAGE=COMMAND`")
 	templatesFlag(command, &f.templates)
+	f.strict.register(command)
 }
 
 // request reads the flags, and the package at a path if there is one.
@@ -60,12 +61,12 @@ func (f *changeFlags) request(name, path string) (r instance.Request, err error)
 		r.Host.Dir = ""
 		return r, nil
 	}
-	file, err := readFile(main)
+	file, err := f.strict.readFile(main)
 	if err != nil {
 		return r, err
 	}
 	r.Files = instance.Gather(file, os.ReadFile)
-	r.Library, err = readFiles(f.templates)
+	r.Library, err = f.strict.readFiles(f.templates)
 	return r, err
 }
 

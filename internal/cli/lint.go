@@ -26,6 +26,7 @@ type lintReport struct {
 func (a *app) lintCommand() *cobra.Command {
 	var templates []string
 	var format string
+	var strict strictness
 	command := &cobra.Command{
 		Use:   "lint PATH...",
 		Short: "Check workflow files without running them",
@@ -38,7 +39,7 @@ there is an error.`,
 		Args: arguments, ValidArgsFunction: completeFiles,
 		RunE: func(command *cobra.Command, paths []string) error {
 			stored := &storedTemplates{app: a, ctx: command.Context()}
-			report, err := lint(paths, templates, stored)
+			report, err := lint(paths, templates, strict, stored)
 			if err := cmp.Or(stored.failure(), err); err != nil {
 				return err
 			}
@@ -56,19 +57,20 @@ there is an error.`,
 		},
 	}
 	templatesFlag(command, &templates)
+	strict.register(command)
 	outputFlag(command, &format, formatJSON)
 	return command
 }
 
-func lint(paths, templates []string, stored spec.Shelf) (lintReport, error) {
-	files, err := readFiles(paths)
+func lint(paths, templates []string, strict strictness, stored spec.Shelf) (lintReport, error) {
+	files, err := strict.readFiles(paths)
 	if err != nil {
 		return lintReport{}, err
 	}
 	if len(files) == 0 {
 		return lintReport{}, refuse("there is no YAML or JSON file in %s", strings.Join(paths, ", "))
 	}
-	library, err := readFiles(templates)
+	library, err := strict.readFiles(templates)
 	if err != nil {
 		return lintReport{}, err
 	}

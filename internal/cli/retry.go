@@ -18,6 +18,7 @@ type retryFlags struct {
 	from, parameters, outputs, templates []string
 	skip, file                           string
 	nodes                                nodeSelector
+	strict                               strictness
 }
 
 func (a *app) retryCommand() *cobra.Command {
@@ -67,6 +68,7 @@ func (f *retryFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.file, "file", "", "go on with the corrected definition in this `FILE`, and the parameters that the run had")
 	_ = command.MarkFlagFilename("file", workflowExtensions...)
 	templatesFlag(command, &f.templates)
+	f.strict.register(command)
 }
 
 func (f *retryFlags) read() (c service.Correction, err error) {
@@ -82,10 +84,10 @@ func (f *retryFlags) read() (c service.Correction, err error) {
 	} else if f.file == "" {
 		return c, nil
 	}
-	if c.File, err = readFile(f.file); err != nil {
+	if c.File, err = f.strict.readFile(f.file); err != nil {
 		return c, err
 	}
-	c.Library, err = readFiles(f.templates)
+	c.Library, err = f.strict.readFiles(f.templates)
 	return c, err
 }
 

@@ -68,7 +68,7 @@ func (s *storedTemplates) Find(kind, name string) (model.File, bool) {
 	}
 	var stored library.Template
 	stored, s.err = hub.templates.Get(s.ctx, kind+"/"+name)
-	return model.File{Name: kind + "/" + name, Data: []byte(stored.Source)}, s.err == nil
+	return model.File{Name: kind + "/" + name, Data: []byte(stored.Source), Lenient: stored.Lenient}, s.err == nil
 }
 
 // failure says why a document may have been missed, and so outweighs what the compiler found.

@@ -16,6 +16,7 @@ type submissionFlags struct {
 	hostFlags
 	parameters, templates, labels     []string
 	parameterFile, name, generateName string
+	strict                            strictness
 	// err shows the warnings about a parameter file.
 	err *screen.Screen
 }
@@ -31,6 +32,7 @@ func (f *submissionFlags) register(command *cobra.Command) {
 	flags.StringSliceVarP(&f.labels, "labels", "l", nil, "add labels to the run, as `NAME=VALUE,...`")
 	f.hostFlags.register(command, "start at this `TEMPLATE`; or, as IMAGE=COMMAND, give an image's entry point where the image is not used")
 	templatesFlag(command, &f.templates)
+	f.strict.register(command)
 	command.MarkFlagsMutuallyExclusive("name", "generate-name")
 }
 
@@ -55,11 +57,11 @@ func (f *submissionFlags) read(path string) (s service.Submission, err error) {
 		return s, err
 	}
 	if path != "" {
-		if s.File, err = readFile(path); err != nil {
+		if s.File, err = f.strict.readFile(path); err != nil {
 			return s, err
 		}
 	}
-	s.Library, err = readFiles(f.templates)
+	s.Library, err = f.strict.readFiles(f.templates)
 	return s, err
 }
 

@@ -35,10 +35,11 @@ func (a *app) templateCommand() *cobra.Command {
 func qualifiedName(t library.Template) string { return strings.ToLower(t.Kind) + "/" + t.Name }
 
 func (a *app) storeTemplatesCommand(verb, short string, replace bool) *cobra.Command {
-	return &cobra.Command{
+	var strict strictness
+	command := &cobra.Command{
 		Use: verb + " FILE...", Short: short, Args: arguments, ValidArgsFunction: completeFiles,
 		RunE: a.withHub(func(ctx context.Context, h hub, paths []string) error {
-			files, err := readFiles(paths)
+			files, err := strict.readFiles(paths)
 			if err != nil {
 				return err
 			}
@@ -53,6 +54,8 @@ func (a *app) storeTemplatesCommand(verb, short string, replace bool) *cobra.Com
 			return err
 		}),
 	}
+	strict.register(command)
+	return command
 }
 
 func (a *app) getTemplateCommand() *cobra.Command {

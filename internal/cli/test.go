@@ -16,6 +16,7 @@ import (
 
 func (a *app) testCommand() *cobra.Command {
 	var pattern, junit string
+	var strict strictness
 	command := &cobra.Command{
 		Use:   "test PATH...",
 		Short: "Test workflows, playbooks and packages against mocks, on a virtual clock",
@@ -31,7 +32,7 @@ a test file or what it tests is refused.`,
 			if err != nil {
 				return refuse("--run: %v", err)
 			}
-			suites, err := a.loadTests(paths)
+			suites, err := a.loadTests(paths, strict)
 			if err != nil {
 				return err
 			}
@@ -48,11 +49,12 @@ a test file or what it tests is refused.`,
 	}
 	command.Flags().StringVar(&pattern, "run", "", "run only the cases whose names match this regular `PATTERN`")
 	command.Flags().StringVar(&junit, "junit", "", "also write the results to this `FILE`, as JUnit XML")
+	strict.register(command)
 	return command
 }
 
 // loadTests reports the problems of all files before it refuses any.
-func (a *app) loadTests(roots []string) (suites []*tester.Suite, err error) {
+func (a *app) loadTests(roots []string, strict strictness) (suites []*tester.Suite, err error) {
 	var paths []string
 	for _, root := range roots {
 		found, err := findFilesLike(root, tester.IsTestFile)
@@ -64,7 +66,7 @@ func (a *app) loadTests(roots []string) (suites []*tester.Suite, err error) {
 	if len(paths) == 0 {
 		return nil, refuse("there is no *.test.yaml file in %s", strings.Join(roots, ", "))
 	}
-	disk := tester.Disk{Root: os.DirFS("/"), Files: func(path string) ([]model.File, error) { return readFiles([]string{path}) }}
+	disk := tester.Disk{Root: os.DirFS("/"), Files: func(path string) ([]model.File, error) { return strict.readFiles([]string{path}) }}
 	if disk.Dir, err = os.Getwd(); err != nil {
 		return nil, err
 	}

@@ -40,6 +40,7 @@ type Library struct {
 type document struct {
 	Source    []byte        `json:"source"`
 	UpdatedAt model.Instant `json:"updatedAt"`
+	Lenient   bool          `json:"lenient,omitempty"`
 }
 
 // New returns the library of a service, and has every submission see it.
@@ -57,6 +58,8 @@ type Template struct {
 	UpdatedAt time.Time `json:"updatedAt"`
 	// Source is its YAML or JSON. Only Get gives it.
 	Source string `json:"source,omitempty"`
+	// Lenient is set if it was stored with --strict=false. It is then read so wherever it is used.
+	Lenient bool `json:"lenient,omitempty"`
 }
 
 // Templates is a page of stored documents, by kind and name.
@@ -69,7 +72,7 @@ type Templates struct {
 
 func describe(row record.Row[document]) Template {
 	kind, name, _ := strings.Cut(row.Name, "/")
-	return Template{Kind: kind, Name: name, UpdatedAt: row.Value.UpdatedAt.Time()}
+	return Template{Kind: kind, Name: name, UpdatedAt: row.Value.UpdatedAt.Time(), Lenient: row.Value.Lenient}
 }
 
 // Create lints files, which may name each other's documents, and stores those
@@ -106,7 +109,7 @@ func (l *Library) put(ctx context.Context, m model.Manifest, replace bool, actio
 		case exists && !replace:
 			return record.Keep, service.Errorf(service.ErrConflict, "%s %q exists already; replace it with stile template update", m.Kind, m.Name)
 		}
-		*stored = document{Source: m.File.Data, UpdatedAt: model.At(time.Now())}
+		*stored = document{Source: m.File.Data, UpdatedAt: model.At(time.Now()), Lenient: m.File.Lenient}
 		return action, nil
 	})
 }

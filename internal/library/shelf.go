@@ -48,7 +48,7 @@ func (s *shelf) first(keys []string) (model.File, bool) {
 	for _, key := range keys {
 		if _, asked := s.files[key]; !asked && s.err == nil {
 			row, err := s.documents.Get(s.ctx, key)
-			s.files[key] = model.File{Name: key, Data: row.Value.Source}
+			s.files[key] = model.File{Name: key, Data: row.Value.Source, Lenient: row.Value.Lenient}
 			if err == nil {
 				s.used = append(s.used, s.files[key])
 			} else if !errors.Is(err, store.ErrNotFound) {

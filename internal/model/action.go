@@ -51,6 +51,25 @@ type Pod struct {
 	PullSecrets []string `json:"pullSecrets,omitempty"`
 	// HostAliases are lines for each container's /etc/hosts.
 	HostAliases []HostAlias `json:"hostAliases,omitempty"`
+	// Arch is the processor that it must run on, such as arm64. Empty is any.
+	Arch string `json:"arch,omitempty"`
+	// SharedFiles lets every container's user read the files of its volumes, whatever their modes, as an fsGroup does.
+	SharedFiles bool `json:"sharedFiles,omitempty"`
+	// Patch is set in a Program, and never in a Task, if a podSpecPatch holds tags. The
+	// fields above then say what is known before the step starts.
+	Patch *PodPatch `json:"patch,omitempty"`
+}
+
+// PodPatch is what a pod is made from once the tags of its patches can be filled.
+type PodPatch struct {
+	// Base is the unpatched pod, as JSON with tags inside its strings.
+	Base string `json:"base"`
+	// Texts are the workflow's podSpecPatch and then the template's, as written.
+	Texts []string `json:"texts"`
+	// Fields has what each fieldPath stands for.
+	Fields map[string]string `json:"fields,omitempty"`
+	// Timeouts are the template's, less the activeDeadlineSeconds that a patch may replace.
+	Timeouts []string `json:"timeouts,omitempty"`
 }
 
 // HostAlias gives an address more names.
@@ -77,6 +96,9 @@ type Container struct {
 	// After names the members of the set that must succeed first.
 	After     []string `json:"after,omitempty"`
 	Readiness *Probe   `json:"readiness,omitempty"`
+	// The container is stopped if Startup does not pass in time, or if Liveness fails after that.
+	Startup  *Probe `json:"startup,omitempty"`
+	Liveness *Probe `json:"liveness,omitempty"`
 	// CPU, Memory and Disk, which is ephemeral-storage, are Kubernetes quantities.
 	CPU    string `json:"cpu,omitempty"`
 	Memory string `json:"memory,omitempty"`
@@ -126,6 +148,20 @@ type Volume struct {
 	Files map[string]string `json:"files,omitempty"`
 	// Outside is the claimName or the hostPath, which the user maps to a place of the home's.
 	Outside string `json:"outside,omitempty"`
+	// Mode is that of its files, by default 0644.
+	Mode *uint32 `json:"mode,omitempty"`
+	// Texts has the files of a VolumeText, by path.
+	Texts map[string]string `json:"texts,omitempty"`
+	// Parts are the volumes, with no names, whose files a VolumeProjected holds.
+	Parts []Volume `json:"parts,omitempty"`
+}
+
+// Sources returns the parts of a projected volume, or else the volume itself.
+func (v Volume) Sources() []Volume {
+	if v.Kind == VolumeProjected {
+		return v.Parts
+	}
+	return []Volume{v}
 }
 
 // VolumeKind says what a volume holds and how long it lasts.
@@ -139,7 +175,14 @@ const (
 	VolumeConfigMap VolumeKind = "configMap"
 	VolumeClaim     VolumeKind = "claim" // persistentVolumeClaim
 	VolumeHostPath  VolumeKind = "hostPath"
+	VolumeText      VolumeKind = "text" // downwardAPI
+	VolumeProjected VolumeKind = "projected"
 )
+
+// Given reports whether a step is given the volume's files, and cannot change them.
+func (k VolumeKind) Given() bool {
+	return k == VolumeSecret || k == VolumeConfigMap || k == VolumeText || k == VolumeProjected
+}
 
 // Mount places a volume in a container.
 type Mount struct {
@@ -147,9 +190,11 @@ type Mount struct {
 	Path     string `json:"path"`
 	SubPath  string `json:"subPath,omitempty"`
 	ReadOnly bool   `json:"readOnly,omitempty"`
+	// Expand has each $(VAR) in SubPath replaced, as in a subPathExpr.
+	Expand bool `json:"expand,omitempty"`
 }
 
-// Probe tells when a daemon is ready: by a command, else by a GET if Scheme is
+// Probe asks how a container is doing: by a command, else by a GET if Scheme is
 // set, else by a TCP connection.
 type Probe struct {
 	Command []string `json:"command,omitempty"`
@@ -161,6 +206,8 @@ type Probe struct {
 	DelaySeconds   int `json:"delaySeconds,omitempty"`
 	PeriodSeconds  int `json:"periodSeconds,omitempty"`
 	TimeoutSeconds int `json:"timeoutSeconds,omitempty"`
+	// Failures is how many in a row stop a container, by default 3.
+	Failures int `json:"failures,omitempty"`
 }
 
 // HTTP is one request. Its result is the response's body.

@@ -83,6 +83,8 @@ type S3Location struct {
 	SecretKey    *KeyRef `json:"secretKey,omitempty"`
 	SessionToken *KeyRef `json:"sessionToken,omitempty"`
 	RoleARN      string  `json:"roleARN,omitempty"`
+	// CreateBucket has an output make the bucket, if that is missing.
+	CreateBucket bool `json:"createBucket,omitempty"`
 }
 
 // GitLocation is a repository to check out.

@@ -6,6 +6,8 @@ import "fmt"
 type File struct {
 	Name string `json:"name"`
 	Data []byte `json:"data"`
+	// Lenient makes its unknown fields and repeated keys warnings, as --strict=false does.
+	Lenient bool `json:"lenient,omitempty"`
 }
 
 // Problem is an error or a warning about a place in a file.

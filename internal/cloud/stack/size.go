@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
-	"strconv"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -56,7 +54,7 @@ func sizeOf(pod *model.Pod) (Size, error) {
 func demand(pod *model.Pod, resource string, declared func(model.Container) string) (float64, error) {
 	var alone, together float64
 	for i, c := range pod.All() {
-		amount, ok := parseQuantity(cmp.Or(declared(c), "0"))
+		amount, ok := model.ParseQuantity(cmp.Or(declared(c), "0"))
 		switch {
 		case !ok:
 			return 0, fmt.Errorf("the container %q asks for %.40q of %s; write a quantity such as 2, 500m or 4Gi", c.Name, declared(c), resource)
@@ -67,23 +65,4 @@ func demand(pod *model.Pod, resource string, declared func(model.Container) stri
 		}
 	}
 	return max(alone, together), nil
-}
-
-var (
-	quantity = regexp.MustCompile(`^\+?([\d.]+(?:[eE][-+]?\d+)?)([A-Za-z]*)$`)
-	suffixes = map[string]float64{
-		"": 1, "n": 1e-9, "u": 1e-6, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15, "E": 1e18,
-		"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "Pi": 1 << 50, "Ei": 1 << 60,
-	}
-)
-
-// parseQuantity reads one of Kubernetes' quantities.
-func parseQuantity(text string) (float64, bool) {
-	parts := quantity.FindStringSubmatch(text)
-	if parts == nil {
-		return 0, false
-	}
-	number, err := strconv.ParseFloat(parts[1], 64)
-	factor, known := suffixes[parts[2]]
-	return number * factor, err == nil && known
 }

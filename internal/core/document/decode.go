@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -213,8 +214,9 @@ func (d decoder) unknown(key *Node, layout *layout) (reflect.StructField, bool) 
 		where = " in " + d.key
 	}
 	suggestion := d.report.Suggest(key.Text, maps.Keys(layout.fields))
-	if !d.lenient {
-		d.report.Errorf(key, "unknown field %q%s%s", key.Text, where, suggestion)
+	if !d.lenient && !key.source.lenient {
+		advice := cmp.Or(suggestion, d.report.UnknownFieldAdvice)
+		d.report.Errorf(key, "unknown field %q%s%s", key.Text, where, advice)
 		return reflect.StructField{}, false
 	}
 	for name, field := range layout.fields {

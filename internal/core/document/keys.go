@@ -32,7 +32,7 @@ func (seen keySet) insert(node *Node, field Field) (_ *Field, isNew bool) {
 func (seen keySet) add(node *Node, field Field, report *Report) {
 	switch first, isNew := seen.insert(node, field); {
 	case isNew:
-	case node.source.rules == Python:
+	case node.source.rules == Python, node.source.lenient:
 		report.Warnf(field.Key, "duplicate key %q; this value replaces the one on line %d", field.Key.Text, first.Key.line)
 		first.Value = field.Value
 	default:

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 )
 
 // Kind is the type of a Node.
@@ -73,14 +74,19 @@ func (n *Node) TextOf(key string) string {
 }
 
 func (n *Node) field(key string) Field {
-	if n != nil {
-		for _, field := range n.Fields {
-			if field.Key.Text == key {
-				return field
-			}
+	if n == nil {
+		return Field{}
+	}
+	var similar Field
+	for _, field := range n.Fields {
+		if field.Key.Text == key {
+			return field
+		}
+		if field.Key.source.lenient && strings.EqualFold(field.Key.Text, key) {
+			similar = field
 		}
 	}
-	return Field{}
+	return similar
 }
 
 // Written is a scalar as the file spells it, for a reader that has other rules for types.

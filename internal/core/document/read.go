@@ -42,7 +42,7 @@ func ReadOne(file model.File, report *Report) *Node { return kubernetes.ReadOne(
 // Read is the function of that name, under these rules.
 func (r Rules) Read(file model.File) []Document {
 	var report Report
-	src := &source{name: file.Name, rules: r}
+	src := &source{name: file.Name, rules: r, lenient: file.Lenient}
 	if !src.load(file.Data, &report) {
 		return []Document{{Problems: report.Problems()}}
 	}

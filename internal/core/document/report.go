@@ -22,6 +22,8 @@ const (
 type Report struct {
 	// Unreached is set while reading what will never run. What would fail there is then only a warning.
 	Unreached bool
+	// UnknownFieldAdvice ends the error for an unknown field that resembles no known one.
+	UnknownFieldAdvice string
 
 	problems         map[model.Problem]bool
 	errors, warnings int

@@ -12,9 +12,11 @@ import (
 // source is a file's text, as UTF-8 with Unix line ends.
 type source struct {
 	rules Rules
-	name  string
-	text  string
-	lines []string // split when the first problem needs one
+	// lenient is model.File's.
+	lenient bool
+	name    string
+	text    string
+	lines   []string // split when the first problem needs one
 }
 
 func (s *source) load(data []byte, report *Report) bool {

@@ -28,7 +28,8 @@ func (n *Node) Standalone() []byte {
 		written += "\n"
 	}
 	meaning := n.JSON(&Report{})
-	if again := Read(model.File{Data: []byte(written)}); len(again) == 1 && again[0].Root != nil && again[0].Root.JSON(&Report{}) == meaning {
+	again := Read(model.File{Data: []byte(written), Lenient: n.source.lenient})
+	if len(again) == 1 && again[0].Root != nil && again[0].Root.JSON(&Report{}) == meaning {
 		return []byte(written)
 	}
 	var indented bytes.Buffer

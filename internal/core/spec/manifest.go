@@ -39,6 +39,7 @@ func manifestsOf(doc document.Document) []*manifest {
 
 // readMain reads the file that the user named, in which nothing may be unreadable.
 func readMain(file model.File, report *document.Report) []*manifest {
+	report.UnknownFieldAdvice = "; remove it, or pass --strict=false"
 	var manifests []*manifest
 	for _, doc := range document.Read(file) {
 		report.Add(doc.Problems...)
@@ -55,7 +56,8 @@ func readMain(file model.File, report *document.Report) []*manifest {
 // Split returns each document of a file as a file of its own. It passes over what Lint would refuse to read.
 func Split(file model.File) []model.Manifest {
 	return each(readMain(file, &document.Report{}), func(m *manifest) model.Manifest {
-		return model.Manifest{Kind: m.kind, Name: m.name, File: model.File{Name: m.kind + "/" + m.name, Data: m.root.Standalone()}}
+		alone := model.File{Name: m.kind + "/" + m.name, Data: m.root.Standalone(), Lenient: file.Lenient}
+		return model.Manifest{Kind: m.kind, Name: m.name, File: alone}
 	})
 }
 
