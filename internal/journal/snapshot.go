@@ -35,7 +35,7 @@ func unwind(state *model.State) (model.Submission, []model.Changes) {
 			submission.Program, tries[0].Restart = try.Program, nil
 		}
 	}
-	current := model.Changes{Created: state.Nodes, Control: &state.Control, Globals: state.Globals}
+	current := model.Changes{Created: state.Nodes, Control: &state.Control, Globals: state.Globals, Secrets: state.Secrets}
 	if state.Restart != nil {
 		current.Restart = new(*state.Restart)
 		current.Restart.Program = state.Submission.Program

@@ -21,6 +21,8 @@ type Instance struct {
 	Cluster Cluster            `json:"cluster,omitzero"`
 	// Items are those whose apply has begun and whose delete has not succeeded.
 	Items []InstalledItem `json:"items,omitempty"`
+	// Secrets are those that have got into the items' outputs.
+	Secrets []string `json:"secrets,omitempty"`
 	// Deleting is set once deletion has been asked for. It is never cleared.
 	Deleting bool `json:"deleting,omitempty"`
 

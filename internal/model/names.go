@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"regexp"
@@ -8,11 +9,14 @@ import (
 	"strings"
 )
 
+// ShownSuffix is what the node adds to the names that users see.
+func (n *Node) ShownSuffix() string { return cmp.Or(n.MaskedSuffix, n.Suffix) }
+
 // NodeName is Argo's full name for a node: the run's name and every suffix down to it.
 func (s *State) NodeName(id NodeID) string {
 	var parts []string
 	for ; id != WorkflowNode; id = s.Nodes[id].Parent {
-		parts = append(parts, s.Nodes[id].Suffix)
+		parts = append(parts, s.Nodes[id].ShownSuffix())
 	}
 	parts = append(parts, s.Submission.Name)
 	slices.Reverse(parts)
@@ -28,7 +32,7 @@ func (s *State) DisplayName(id NodeID) string {
 	case n.Role == RoleCall, n.Role == RoleStage, n.Role == RoleContainer:
 		return strings.TrimPrefix(n.Suffix, ".")
 	default:
-		return s.DisplayName(n.Parent) + n.Suffix
+		return s.DisplayName(n.Parent) + n.ShownSuffix()
 	}
 }
 

@@ -57,6 +57,8 @@ type Node struct {
 	Kind   Kind   `cbor:"5,keyasint,omitempty"`
 	// Suffix is what the node adds to its parent's name: ".build", "[0]", "(2:eu)".
 	Suffix string `cbor:"6,keyasint,omitempty"`
+	// MaskedSuffix takes its place in every name, if it is made from a secret.
+	MaskedSuffix string `cbor:"40,keyasint,omitempty"`
 	// Hidden marks what Argo has no node for. Its children are shown in its place.
 	Hidden bool `cbor:"7,keyasint,omitempty"`
 	// Template is a key of Program.Templates.
@@ -155,6 +157,8 @@ type Outputs struct {
 	IP string `json:"ip,omitempty" cbor:"5,keyasint,omitempty"`
 	// Record is set by a playbook's tasks.
 	Record *HostRecord `json:"record,omitempty" cbor:"6,keyasint,omitempty"`
+	// Secrets are those that the values hold. They are for the run to add to State.Secrets.
+	Secrets []string `json:"-" cbor:"20,keyasint,omitempty"`
 }
 
 // Items are the items of a loop: a JSON list, or a sequence.

@@ -24,6 +24,8 @@ type Program struct {
 	Templates map[string]*Template `json:"templates"`
 	// ConfigMaps holds the data, by name and key, of those that may be read.
 	ConfigMaps map[string]map[string]string `json:"configMaps,omitempty"`
+	// Secrets are those that it may hold, if it was made from the outputs of another run.
+	Secrets []string `json:"secrets,omitempty"`
 
 	// Playbook is set if the program was compiled from one.
 	Playbook *Playbook `json:"playbook,omitempty"`

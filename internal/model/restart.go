@@ -58,7 +58,7 @@ func (s *State) Try(try int) *State {
 	}
 	earlier, submission := &s.Earlier[try-1], s.Submission
 	submission.Program = earlier.Program
-	return &State{Submission: submission, Nodes: earlier.Nodes}
+	return &State{Submission: submission, Nodes: earlier.Nodes, Secrets: s.Secrets}
 }
 
 func (s *State) restart(r *Restart) {

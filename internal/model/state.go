@@ -63,6 +63,8 @@ type State struct {
 	// Earlier has the tries before this one, which Restart began.
 	Earlier []Try    `cbor:"5,keyasint,omitempty"`
 	Restart *Restart `cbor:"6,keyasint,omitempty"`
+	// Secrets are those that have got into the values of any try. They are masked in all that is shown.
+	Secrets []string `cbor:"20,keyasint,omitempty"`
 }
 
 // Control is what concerns a run as a whole, besides its status.
@@ -101,6 +103,8 @@ type Changes struct {
 	Control *Control `cbor:"3,keyasint,omitempty"`
 	// Globals are those set in this pass.
 	Globals Values `cbor:"4,keyasint,omitzero"`
+	// Secrets are those that are new to the run.
+	Secrets []string `cbor:"20,keyasint,omitempty"`
 }
 
 // Update replaces a node's status.
@@ -112,7 +116,7 @@ type Update struct {
 // Empty reports whether there is nothing to record.
 func (c *Changes) Empty() bool {
 	return len(c.Created)+len(c.Updated)+len(c.Globals.Parameters)+len(c.Globals.Artifacts) == 0 &&
-		c.Control == nil && c.Restart == nil
+		len(c.Secrets) == 0 && c.Control == nil && c.Restart == nil
 }
 
 // Apply adds recorded changes to the state.
@@ -136,6 +140,7 @@ func (s *State) Apply(c *Changes) error {
 		s.Control = *c.Control
 	}
 	s.Globals.Merge(c.Globals)
+	s.Secrets = append(s.Secrets, c.Secrets...)
 	return nil
 }
 

@@ -24,6 +24,8 @@ type Task struct {
 	Host   Host   `json:"host,omitzero"`
 	// ConfigMaps holds those that the action names, where they exist.
 	ConfigMaps map[string]map[string]string `json:"configMaps,omitempty"`
+	// Masked are the secrets that earlier steps passed to this one. It treats them as it does those that it names.
+	Masked []string `json:"masked,omitempty"`
 
 	// Inputs are to be placed at their paths. One with no Location is absent.
 	Inputs []Artifact `json:"inputs,omitempty"`
