@@ -64,6 +64,8 @@ func TestS3(t *testing.T) {
 	absent := object("k", "")
 	absent.Location.S3.Bucket = "other"
 	r.refuse(absent, "NoSuchBucket")
+	absent.Location.S3.CreateBucket = true
+	r.fetch(r.save(absent, content), content)
 }
 
 func TestS3Credentials(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -27,13 +28,13 @@ func (t *transfer) putS3(ctx context.Context, l *model.S3Location, body *io.Sect
 	if objectKey(l) == folderPrefix(l) {
 		return errors.New("the key names a folder: end it with the object's name")
 	}
-	return t.withBucket(ctx, l, func(b bucket) error { return b.put(ctx, objectKey(l), body) })
+	return t.intoBucket(ctx, l, func(b bucket) error { return b.put(ctx, objectKey(l), body) })
 }
 
 // putS3Folder stores an object for each file. As in Argo, symbolic links are left out.
 func (t *transfer) putS3Folder(ctx context.Context, l *model.S3Location, dir string) error {
 	prefix := folderPrefix(l)
-	return t.withBucket(ctx, l, func(b bucket) error {
+	return t.intoBucket(ctx, l, func(b bucket) error {
 		files := 0
 		err := tree{hostPath: dir}.walk(ctx, func(m member) error {
 			if !m.Mode().IsRegular() {
@@ -52,6 +53,27 @@ func (t *transfer) putS3Folder(ctx context.Context, l *model.S3Location, dir str
 		}
 		// Without this marker an empty folder could not be told from a missing one.
 		return b.put(ctx, prefix, io.NewSectionReader(strings.NewReader(""), 0, 0))
+	})
+}
+
+// intoBucket is withBucket for a write, which may ask for a missing bucket to be made.
+func (t *transfer) intoBucket(ctx context.Context, l *model.S3Location, write func(bucket) error) error {
+	return t.withBucket(ctx, l, func(b bucket) error {
+		err := write(b)
+		if fault, ok := errors.AsType[smithy.APIError](err); !ok || fault.ErrorCode() != "NoSuchBucket" || !l.CreateBucket {
+			return err
+		}
+		request := &s3.CreateBucketInput{Bucket: b.name}
+		if region := b.client.Options().Region; region != defaultRegion {
+			request.CreateBucketConfiguration = &types.CreateBucketConfiguration{
+				LocationConstraint: types.BucketLocationConstraint(region),
+			}
+		}
+		_, refusal := b.client.CreateBucket(ctx, request) // harmless, if another step has just made it
+		if err := write(b); err != nil {
+			return errors.Join(refusal, err)
+		}
+		return nil
 	})
 }
 

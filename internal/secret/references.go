@@ -80,11 +80,19 @@ func (r *references) addPod(pod *model.Pod) {
 		for _, from := range c.EnvFrom {
 			r.add(from.Secret)
 		}
-		if c.Readiness != nil {
-			r.addHeaders(c.Readiness.Headers)
+		for _, probe := range []*model.Probe{c.Readiness, c.Startup, c.Liveness} {
+			if probe != nil {
+				r.addHeaders(probe.Headers)
+			}
 		}
 	}
 	for _, volume := range pod.Volumes {
+		r.addVolumes(volume.Sources())
+	}
+}
+
+func (r *references) addVolumes(volumes []model.Volume) {
+	for _, volume := range volumes {
 		if volume.Kind != model.VolumeSecret || volume.Source == nil {
 			continue
 		}

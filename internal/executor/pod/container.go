@@ -2,6 +2,7 @@ package pod
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,10 @@ func (a *attempt) newLaunch(ctx context.Context, spec *model.Container) (*launch
 	if err := checkProbe(spec.Readiness); err != nil && a.pod.Daemon {
 		return nil, err
 	}
-	l.mounts, err = a.findMounts(spec.Mounts)
+	if err := cmp.Or(checkProbe(spec.Startup), checkProbe(spec.Liveness)); err != nil {
+		return nil, err
+	}
+	l.mounts, err = a.findMounts(spec.Mounts, env)
 	return l, err
 }
 
@@ -122,7 +126,7 @@ func (a *attempt) runOnce(ctx context.Context, c *container) outcome {
 		out = io.MultiWriter(outLog, c.stdout)
 	}
 	stdout, stderr := a.secrets.Writer(out), a.secrets.Writer(errLog)
-	code, err := c.box.run(ctx, streams{stdout: stdout, stderr: stderr, started: c.markStarted})
+	code, err := a.runWatched(ctx, c, streams{stdout: stdout, stderr: stderr, started: c.markStarted})
 	for _, stream := range []io.Closer{stdout, outLog, stderr, errLog} {
 		_ = stream.Close()
 	}

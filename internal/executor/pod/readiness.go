@@ -33,7 +33,7 @@ var probeClient = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// announce calls ready once every container has started and passed its probe.
+// announce calls ready once every container has started and passed its probes.
 func (a *attempt) announce(ctx context.Context, ready func(ip string)) {
 	for _, c := range slices.Concat(a.members, a.sidecars) {
 		select {
@@ -41,8 +41,10 @@ func (a *attempt) announce(ctx context.Context, ready func(ip string)) {
 		case <-ctx.Done():
 			return
 		}
-		if c.Readiness != nil && !a.awaitProbe(ctx, c) {
-			return
+		for _, p := range []*model.Probe{c.Startup, c.Readiness} {
+			if p != nil && !a.awaitProbe(ctx, c, p) {
+				return
+			}
 		}
 	}
 	if ready != nil {
@@ -51,16 +53,15 @@ func (a *attempt) announce(ctx context.Context, ready func(ip string)) {
 }
 
 // awaitProbe logs each new cause of failure, so that a daemon that never gets ready says why.
-func (a *attempt) awaitProbe(ctx context.Context, c *container) bool {
+func (a *attempt) awaitProbe(ctx context.Context, c *container, p *model.Probe) bool {
 	const quietTime = 5 * time.Second
-	p := c.Readiness
 	period := seconds(cmp.Or(p.PeriodSeconds, defaultProbePeriodSeconds))
 	if !sleep(ctx, seconds(p.DelaySeconds)) {
 		return false
 	}
 	began, logged := time.Now(), ""
 	for pause := firstProbePause; ; pause = min(pause*3/2, period) {
-		err := a.probeOnce(ctx, c)
+		err := a.probeOnce(ctx, c, p)
 		if err == nil {
 			return true
 		}
@@ -74,8 +75,7 @@ func (a *attempt) awaitProbe(ctx context.Context, c *container) bool {
 	}
 }
 
-func (a *attempt) probeOnce(ctx context.Context, c *container) error {
-	p := c.Readiness
+func (a *attempt) probeOnce(ctx context.Context, c *container, p *model.Probe) error {
 	timeout := seconds(cmp.Or(p.TimeoutSeconds, defaultProbeTimeoutSeconds))
 	if len(p.Command) > 0 {
 		const startTime = 2 * time.Second // for entering a container
@@ -126,7 +126,7 @@ func checkProbe(p *model.Probe) error {
 		return nil
 	}
 	if port, err := strconv.ParseUint(p.Port, 10, 16); err != nil || port == 0 {
-		return fmt.Errorf("the readiness probe's port is %q; give a number from 1 to 65535", p.Port)
+		return fmt.Errorf("a probe's port is %q; give a number from 1 to 65535", p.Port)
 	}
 	return nil
 }

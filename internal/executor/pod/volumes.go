@@ -46,21 +46,12 @@ func (a *attempt) makeVolume(ctx context.Context, volume model.Volume) (string, 
 		dir := filepath.Join(a.scratch.runDir, volumesFolder, volume.Name)
 		return dir, makeOpenFolder(dir)
 	}
-	files, err := a.filesOf(ctx, volume)
-	if err != nil {
-		return "", err
-	}
 	dir, err := a.scratch.folder("volume")
 	if err != nil {
 		return "", err
 	}
-	for name, content := range files {
-		if !filepath.IsLocal(name) {
-			return "", fmt.Errorf("the path %q must be relative, and stay inside the volume", name)
-		}
-		if err := writeFile(filepath.Join(dir, name), content, 0o644); err != nil {
-			return "", err
-		}
+	if err := a.fillVolume(ctx, dir, volume); err != nil {
+		return "", err
 	}
 	return dir, os.Chmod(dir, openToAll)
 }
@@ -79,49 +70,24 @@ func makeOpenFolder(dir string) error {
 	return os.Chmod(dir, openToAll)
 }
 
-// filesOf returns what a volume starts with, by path.
-func (a *attempt) filesOf(ctx context.Context, volume model.Volume) (map[string]string, error) {
-	switch {
-	case volume.Kind == model.VolumeOfStep:
-		return nil, nil
-	case volume.Source == nil:
-		return nil, errors.New("it names no secret or ConfigMap")
-	case len(volume.Files) == 0 && volume.Kind == model.VolumeSecret:
-		return a.allKeys(ctx, volume.Source, nil)
-	case len(volume.Files) == 0:
-		return a.configMap(*volume.Source)
-	}
-	files := map[string]string{}
-	for key, path := range volume.Files {
-		ref := &model.KeyRef{Name: volume.Source.Name, Key: key, Optional: volume.Source.Optional}
-		from := model.EnvVar{ConfigMap: ref}
-		if volume.Kind == model.VolumeSecret {
-			from = model.EnvVar{Secret: ref}
-		}
-		content, found, err := a.valueOf(ctx, from, nil)
-		if err != nil {
-			return nil, err
-		}
-		if found {
-			files[path] = content
-		}
-	}
-	return files, nil
-}
-
-func (a *attempt) findMounts(specs []model.Mount) ([]mount, error) {
+func (a *attempt) findMounts(specs []model.Mount, env environment) ([]mount, error) {
 	var mounts []mount
 	for _, spec := range specs {
 		i := slices.IndexFunc(a.pod.Volumes, func(v model.Volume) bool { return v.Name == spec.Volume })
 		if i < 0 {
 			return nil, fmt.Errorf("there is no volume %q to mount; declare it under volumes or volumeClaimTemplates", spec.Volume)
 		}
+		if spec.Path == "" {
+			return nil, fmt.Errorf("the mount of the volume %q has no mountPath", spec.Volume)
+		}
+		if spec.Expand {
+			spec.SubPath = env.expand(spec.SubPath)
+		}
 		source, err := subPathOf(a.volumes[spec.Volume], spec.SubPath)
 		if err != nil {
 			return nil, fmt.Errorf("the volume %q: %w", spec.Volume, err)
 		}
-		kind := a.pod.Volumes[i].Kind
-		readOnly := spec.ReadOnly || kind == model.VolumeSecret || kind == model.VolumeConfigMap
+		readOnly := spec.ReadOnly || a.pod.Volumes[i].Kind.Given()
 		mounts = append(mounts, mount{source: source, path: filepath.Clean(spec.Path), readOnly: readOnly})
 	}
 	slices.SortStableFunc(mounts, func(a, b mount) int { return len(a.path) - len(b.path) })
