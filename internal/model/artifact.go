@@ -49,6 +49,8 @@ type Location struct {
 type BlobLocation struct {
 	Key  string `json:"key"`
 	Size int64  `json:"size,omitempty"`
+	// SHA256 is that of the stored bytes, in hex. Format version 1 had none.
+	SHA256 string `json:"sha256,omitempty"`
 }
 
 // HTTPLocation is read with GET and written with PUT.

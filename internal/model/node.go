@@ -183,11 +183,13 @@ type MemoKey struct {
 }
 
 // Log is what an attempt printed. A small log is all in Chunks. A larger one is
-// in Blob, as a JSON object for each Chunk on a line of its own, and then
+// in Blob, as a line with a checksum and a JSON object for each Chunk, and then
 // Chunks holds its end if the attempt did not succeed.
 type Log struct {
 	Chunks []Chunk `json:"chunks,omitempty" cbor:"1,keyasint,omitempty"`
 	Blob   string  `json:"blob,omitempty" cbor:"2,keyasint,omitempty"`
+	// Size is that of Blob, in bytes. It is 0 in format version 1, whose lines have no checksums.
+	Size int64 `json:"size,omitempty" cbor:"3,keyasint,omitempty"`
 }
 
 // Chunk is a piece of a log.
