@@ -51,6 +51,8 @@ type Pod struct {
 	PullSecrets []string `json:"pullSecrets,omitempty"`
 	// HostAliases are lines for each container's /etc/hosts.
 	HostAliases []HostAlias `json:"hostAliases,omitempty"`
+	// Kube, if set, is what the main container does. That then has no image and no command.
+	Kube *Kube `json:"kube,omitempty"`
 	// Arch is the processor that it must run on, such as arm64. Empty is any.
 	Arch string `json:"arch,omitempty"`
 	// SharedFiles lets every container's user read the files of its volumes, whatever their modes, as an fsGroup does.

@@ -19,6 +19,8 @@ type Instance struct {
 	Former  map[string]Release `json:"former,omitempty"`
 	Host    Host               `json:"host,omitzero"`
 	Cluster Cluster            `json:"cluster,omitzero"`
+	// Claim tells a KUDO package's objects from those of others.
+	Claim Ownership `json:"claim,omitzero"`
 	// Items are those whose apply has begun and whose delete has not succeeded.
 	Items []InstalledItem `json:"items,omitempty"`
 	// Secrets are those that have got into the items' outputs.
@@ -75,13 +77,6 @@ func (r Release) Values() map[string]string {
 		values[p.Name] = value
 	}
 	return values
-}
-
-// Cluster says where a KUDO package's resources go.
-type Cluster struct {
-	// Command is kubectl, or what stands in for it, with any first arguments.
-	Command   []string `json:"command,omitempty"`
-	Namespace string   `json:"namespace,omitempty"`
 }
 
 // InstalledItem is an item of a Package, or a resource or a child that a KUDO task installed.
@@ -177,6 +172,10 @@ type InstanceChange struct {
 	// Host and Cluster replace the instance's, where they say anything.
 	Host    Host
 	Cluster Cluster
+	// Home tells this home's instances from another's that have the same names.
+	Home string
+	// Shared lists those of the instance's items that others have too. It is needed only while it has no Claim.
+	Shared []string
 }
 
 // Moment is the time and the randomness that a decision about an instance may use.

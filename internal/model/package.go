@@ -5,7 +5,9 @@ type Package struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 	// Digest tells apart two definitions, even of one version.
-	Digest     string             `json:"digest"`
+	Digest string `json:"digest"`
+	// Source is a digest of what it was compiled from, which unlike Digest is the same in every release.
+	Source     string             `json:"source,omitempty"`
 	Parameters []PackageParameter `json:"parameters,omitempty"`
 	// Items lists each after those that it depends on.
 	Items []PackageItem `json:"items,omitempty"`

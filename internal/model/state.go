@@ -44,6 +44,8 @@ type Host struct {
 	Runtime     string            `json:"runtime,omitempty"`
 	Mounts      []HostMount       `json:"mounts,omitempty"`
 	Entrypoints map[string]string `json:"entrypoints,omitempty"`
+	// Cluster is the one that resource templates act on.
+	Cluster Cluster `json:"cluster,omitzero"`
 }
 
 // HostMount makes the host's path Source appear at Target.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -91,7 +92,7 @@ func (s scope) argument(p syntax.Parameter) model.Declaration {
 		s.checkEnum(p, document.Text{Value: *declaration.Value, At: p.Value})
 	}
 	if from := p.ValueFrom; from != nil {
-		s.forbid(from.At, "is for outputs; give an argument a value, such as {{steps.NAME.outputs.result}}", "path", "parameter", "expression")
+		s.forbid(from.At, "is for outputs; give an argument a value, such as {{steps.NAME.outputs.result}}", "path", "parameter", "expression", "jsonPath", "jqFilter")
 		if len(from.At.Without("default").Fields) == 0 {
 			s.require(from.At, "valueFrom", "configMapKeyRef")
 		}
@@ -207,20 +208,22 @@ func (s scope) output(p syntax.Parameter) model.Declaration {
 		s.report.Errorf(p.At.Key("valueFrom"), "valueFrom cannot be used together with value; keep one of them")
 	}
 	allowed := []string{"parameter", "expression", "supplied"}
-	if s.template.isPod() {
+	switch {
+	case s.template.Resource != nil:
+		allowed = []string{"jsonPath", "jqFilter"}
+	case s.template.isPod():
 		allowed = []string{"path"}
-	} else if s.template.isGroup() {
+	case s.template.isGroup():
 		allowed = []string{"parameter", "expression"}
 	}
-	refused := []string{"jsonPath", "jqFilter", "event"}
-	source := s.atMostOne(from.At, append([]string{"path", "parameter", "expression", "supplied"}, refused...)...)
-	if !slices.Contains(allowed, source) && !slices.Contains(refused, source) && s.template.isSupported() {
+	source := s.atMostOne(from.At, "path", "parameter", "expression", "supplied", "jsonPath", "jqFilter", "event")
+	if !slices.Contains(allowed, source) && source != "event" && s.template.isSupported() {
 		s.report.ErrorIfReachedf(from.At, "an output of a template with %s needs valueFrom with %s", s.template.body, strings.Join(allowed, " or "))
 	}
 	if source == "parameter" {
 		output.Value = new(s.text(asTag(from.Parameter)))
 	}
-	output.Path, output.Expression = s.text(from.Path), s.expression(from.Expression)
+	output.Path, output.Expression = cmp.Or(s.text(from.Path), s.resourceOutputPath(p)), s.expression(from.Expression)
 	output.Supplied, output.Default = from.Supplied != nil, s.value(from.Default)
 	return output
 }

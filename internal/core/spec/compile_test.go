@@ -78,7 +78,7 @@ spec:
   templates:
   - {name: main, suspend: {}}
   - {name: bye, inputs: {parameters: [{name: size}]}, suspend: {duration: "1"}}
-  - {name: unused, resource: {action: get}}
+  - {name: unused, data: {}}
 ---
 kind: ConfigMap
 metadata: {name: limits}
@@ -302,7 +302,7 @@ spec:
   templates:
   - {name: run-a, steps: [[{name: s, template: helper}]]}
   - {name: run-b, suspend: {}}
-  - {name: run-c, resource: {}}
+  - {name: run-c, data: {}}
   - {name: helper, container: {command: [ls]}}
 ---
 kind: ClusterWorkflowTemplate

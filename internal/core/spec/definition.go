@@ -27,7 +27,7 @@ type definition struct {
 func (d *definition) isGroup() bool { return d.body == "steps" || d.body == "dag" }
 
 func (d *definition) isPod() bool {
-	return d.body == "script" || d.body == "container" || d.body == "containerSet"
+	return d.body == "script" || d.body == "container" || d.body == "containerSet" || d.body == "resource"
 }
 
 func (d *definition) isSupported() bool { return slices.Contains(syntax.SupportedBodies, d.body) }

@@ -18,6 +18,8 @@ func (s scope) pod() *model.Pod {
 	switch {
 	case d.ContainerSet != nil:
 		s.containerSet(pod, d.ContainerSet)
+	case d.Resource != nil:
+		s.resource(pod, d.Resource)
 	case d.Script != nil:
 		pod.Containers = []model.Container{s.mainContainer(d.Script.Container)}
 		pod.Containers[0].Source = s.text(d.Script.Source)

@@ -8,8 +8,8 @@ import (
 
 // A template has exactly one of the keys in Bodies.
 var (
-	SupportedBodies = []string{"steps", "dag", "script", "container", "containerSet", "http", "lambda", "suspend"}
-	Bodies          = slices.Concat(SupportedBodies, []string{"resource", "data", "plugin"})
+	SupportedBodies = []string{"steps", "dag", "script", "container", "containerSet", "http", "lambda", "suspend", "resource"}
+	Bodies          = slices.Concat(SupportedBodies, []string{"data", "plugin"})
 )
 
 // Template is one unit of work.
@@ -28,7 +28,7 @@ type Template struct {
 	HTTP         *HTTP         `key:"http"`
 	Lambda       *Lambda       `key:"lambda"`
 	Suspend      *Suspend      `key:"suspend"`
-	_            refused       `key:"resource" instead:"run kubectl in a script or container template"`
+	Resource     *Resource     `key:"resource"`
 	_            refused       `key:"data" instead:"list and filter the files in a script template"`
 	_            refused       `key:"plugin" instead:"call the service from an http, lambda or script template"`
 

@@ -36,7 +36,8 @@ type ValueFrom struct {
 	ConfigMap  *KeyRef  `key:"configMapKeyRef"`
 	Supplied   *Empty   `key:"supplied"`
 	Default    anything `key:"default"`
-	_          refused  `key:"jsonPath jqFilter" instead:"write the value to a file and give its path"`
+	JSONPath   text     `key:"jsonPath"`
+	JQFilter   text     `key:"jqFilter"`
 	_          refused  `key:"event" instead:"pass the value as a parameter when you submit the run"`
 }
 

@@ -43,7 +43,7 @@ spec:
       - {name: C, valueFrom: {configMapKeyRef: {name: absent, key: k}}} # warning: ConfigMap "absent" is not found
   - {name: empty} # error: does nothing
   - {name: both, suspend: {}, http: {url: u}} # error: suspend cannot be used together with http
-  - {name: cluster, resource: {action: get}} # error: resource is not supported; run kubectl
+  - {name: cluster, data: {}} # error: data is not supported; list and filter
   - {name: call, lambda: {function: f, payload: "{oops"}} # error: payload must be JSON
   - {name: wait, suspend: {duration: soon}} # error: duration
   - {name: wait, suspend: {}} # error: duplicate template name
