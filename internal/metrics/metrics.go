@@ -56,12 +56,14 @@ func OfPass(state *model.State, plan *model.Plan) []model.Sample {
 type samples struct{ counters, timings []model.Sample }
 
 func (s *samples) ended(state *model.State, n *model.Node) {
+	if n.Kept { // it was counted in an earlier try
+		return
+	}
 	s.count(lostAttempts, "", n.Status.Losses)
 	switch {
 	case n.ID == model.WorkflowNode:
 		s.count(runsEnded, n.Status.Phase, 1)
 		s.time(runSeconds, &n.Status)
-	case n.Status.Reason == model.ReasonKept: // it was counted in an earlier try
 	case state.IsStep(n):
 		s.count(stepsEnded, n.Status.Phase, 1)
 		if n.Kind != model.KindSkipped {

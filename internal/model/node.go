@@ -79,6 +79,10 @@ type Node struct {
 	// time that their expressions saw, if that was an earlier try's and not CreatedAt.
 	Seed uint64  `cbor:"16,keyasint,omitempty"`
 	AsOf Instant `cbor:"17,keyasint,omitempty"`
+	// Seen is the highest Status.Published that the run had when those fields were first filled.
+	Seen int `cbor:"22,keyasint,omitempty"`
+	// Kept marks a copy of an earlier try's node.
+	Kept bool `cbor:"23,keyasint,omitempty"`
 
 	Status Status `cbor:"20,keyasint"`
 }
@@ -111,6 +115,8 @@ type Status struct {
 	Held int `cbor:"16,keyasint,omitempty"`
 	// Ignored marks an unsuccessful Outcome that continueOn let pass.
 	Ignored bool `cbor:"17,keyasint,omitempty"`
+	// Published numbers the nodes of all tries that set globals, from 1, in the order in which they did.
+	Published int `cbor:"23,keyasint,omitempty"`
 }
 
 // InFlight reports whether an event about its latest attempt is awaited.

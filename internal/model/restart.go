@@ -6,7 +6,7 @@ import (
 )
 
 // A run that has ended is retried by running its program afresh, in a new try.
-// A leaf that is kept from an earlier try ends at once, as it did then.
+// A node that is kept from an earlier try is copied, with all below it, when the new try comes to it.
 
 // Try is a run as it stood when it was retried.
 type Try struct {
@@ -25,13 +25,34 @@ type Restart struct {
 	By          string `cbor:"4,keyasint,omitempty"`
 }
 
-// Kept is a step that is not to run again.
+// Kept is what a try takes from one node of an earlier try. A node is listed before those below it.
 type Kept struct {
 	// Try and Node say where it is in State.Earlier.
 	Try  int    `cbor:"1,keyasint,omitempty"`
 	Node NodeID `cbor:"2,keyasint,omitempty"`
 	// ByHand is set, to its outputs, if it did not succeed but someone declared it done.
 	ByHand *Outputs `cbor:"3,keyasint,omitempty"`
+	How    Keeping  `cbor:"4,keyasint,omitempty"`
+	// Globals are those of its outputs that it published.
+	Globals []Global `cbor:"5,keyasint,omitempty"`
+}
+
+// Keeping says how much of a node is kept. The numbers are stored.
+type Keeping uint8
+
+// The ways of keeping.
+const (
+	KeepBody    Keeping = iota // its own work; those of its handlers that are not kept are still to run
+	KeepWhole                  // its handlers too
+	KeepMoment                 // it is evaluated again, with the time, the randomness and the globals that it saw
+	KeepNothing                // not even what it memoized
+)
+
+// Global names an output that has a globalName.
+type Global struct {
+	Name     string `cbor:"1,keyasint"`
+	Output   string `cbor:"2,keyasint"`
+	Artifact bool   `cbor:"3,keyasint,omitempty"`
 }
 
 // Mending is what a user asks of a retry. With none of it, what failed runs again.

@@ -6,13 +6,13 @@ import "github.com/stile-workflows/stile/internal/model"
 // waits for. It makes the node Running, unless an attempt is what starts it.
 func (r *Run) admit(n *node) bool {
 	switch {
-	case r.endsAsKept(n):
+	case r.endsByHand(n):
 	case r.asleep(n):
 		r.wait(n, model.ReasonDelayed, "until "+timestamp(n.Status.WakeAt))
 	case r.dependencyFailedMeanwhile(n):
 		r.finish(n, r.unmetDepends(n))
 	case !r.holdsLocks(n):
-	case n.Memo != nil && !n.recalled:
+	case n.Memo != nil && !n.recalled && !r.bypassesCache(n):
 		r.recall(n)
 	case !n.Kind.Leaf() || n.Kind == model.KindSuspend:
 		r.begin(n)

@@ -111,7 +111,7 @@ func (s scope) artifactNamed(name string) (*model.Artifact, error) {
 	case holder == "inputs":
 		values = &s.host.Inputs
 	case holder == "workflow.outputs":
-		values = &s.state.Globals
+		values = s.globalsSeen()
 	case len(parts) == 3 && (parts[0] == "steps" || parts[0] == "tasks") && parts[2] == "outputs":
 		values = &model.Values{}
 		if n, _ := s.sibling(parts[1]); n != nil {

@@ -16,6 +16,9 @@ const maxTooDeep = 100
 // startCall creates the node of a call, an item or a handler, and runs it.
 func (r *Run) startCall(parent *node, role model.Role, index int, suffix string) *node {
 	n := r.create(parent, role, index, suffix)
+	if r.endsAsKept(n) {
+		return n
+	}
 	r.doubtStart(n)
 	resolve := r.prepareCall
 	if role == model.RoleCall && n.call.Loop != nil {

@@ -22,8 +22,8 @@ type Dialect interface {
 	// Label names an item of the loop at the site. No other item of that loop has the same.
 	// Messages show an item by its words, and never as it is, since it may be secret.
 	Label(at Site, index int, item string) (name, words string)
-	// CleansUp reports whether a leaf ran because of a failure, or in spite of one, so that a retry must run it again.
-	CleansUp(at Site) bool
+	// Keeps says which of the steps of a run that has ended, given in order of id, a retry is not to run again.
+	Keeps(steps []Site) []bool
 	// Ended is told of each node that ends, and by Load of those that had, in order of id.
 	Ended(at Site)
 }

@@ -2,35 +2,53 @@ package reconcile
 
 import (
 	"fmt"
-	"strings"
+	"iter"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
 
 // checkFit sees that a corrected definition still has each kept step of the
 // last try, and asks no output of it that was not recorded.
-func (r *Run) checkFit(kept []model.Kept, program *model.Program) error {
-	fit := fitting{program: program, calls: map[*model.Call]*model.Call{&r.program.Entry: &program.Entry}}
-	for _, k := range kept {
-		if k.Try != len(r.state.Earlier) || k.ByHand != nil {
-			continue
-		}
-		n, problem := r.nodes[k.Node], ""
+func (r *Run) checkFit(restart *model.Restart) error {
+	fit := r.fitting(restart.Program)
+	for n := range r.keptSteps(restart) {
+		succeeded, problem := n.Status.Phase == model.Succeeded, ""
 		switch call, template := fit.counterpart(n); {
+		case (call == nil || template == nil) && !succeeded:
 		case call == nil || template == nil:
 			problem = "is not in the new definition"
 		case template.Action == nil || template.Action.Kind() != n.Kind:
 			problem = "is another kind of step in the new definition"
-		default:
+		case succeeded && !n.daemoned():
 			if lack := lackingOutput(template.Outputs, call, &n.Status.Outputs); lack != "" {
 				problem = "did not record the " + lack + " that the new definition needs"
 			}
 		}
 		if problem != "" {
-			return fmt.Errorf("%s has finished, but %s; run again from that step", r.state.DisplayName(n.ID), problem)
+			return fmt.Errorf("%s has finished, but %s; run again from that step", r.state.DisplayName(n.retried().ID), problem)
 		}
 	}
 	return nil
+}
+
+// keptSteps yields the leaves of this try that a restart keeps, but for the attempts that another followed.
+func (r *Run) keptSteps(restart *model.Restart) iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		for _, k := range restart.Kept {
+			if k.Try != len(r.state.Earlier) || k.ByHand != nil || k.How != model.KeepWhole && k.How != model.KeepBody {
+				continue
+			}
+			n := r.nodes[k.Node]
+			last := !n.superseded() && (n.Role != model.RoleAttempt || n == n.parent.lastChild())
+			if n.Kind.Leaf() && last && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Run) fitting(program *model.Program) fitting {
+	return fitting{program: program, calls: map[*model.Call]*model.Call{&r.program.Entry: &program.Entry}}
 }
 
 // fitting finds the calls of one program in another, by name.
@@ -45,14 +63,10 @@ func (f fitting) counterpart(n *node) (*model.Call, *model.Template) {
 		call = f.find(n)
 		f.calls[n.call] = call
 	}
-	switch {
-	case call == nil:
+	if call == nil {
 		return nil, nil
-	case strings.Contains(call.Template, "{{"):
-		return call, f.program.Templates[n.Template]
-	default:
-		return call, f.program.Templates[call.Template]
 	}
+	return call, f.program.Templates[templateKey(call, n.Template)]
 }
 
 func (f fitting) find(n *node) *model.Call {

@@ -2,103 +2,150 @@ package reconcile
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// stepPath identifies a step across tries. It is a node's name less its step
-// groups and attempts, so that it survives a step being added before it.
-func stepPath(nodes []*model.Node, id model.NodeID) string {
-	var parts []string
-	for ; id != model.WorkflowNode; id = nodes[id].Parent {
-		if n := nodes[id]; namesAStep(n) {
-			parts = append(parts, n.Suffix)
-		}
-	}
-	slices.Reverse(parts)
-	return strings.Join(parts, "")
-}
-
-func namesAStep(n *model.Node) bool { return n.Role != model.RoleStage && n.Role != model.RoleAttempt }
-
-func (r *Run) indexKept() {
-	if r.state.Restart == nil {
-		return
-	}
-	r.kept, r.holders = make(map[string]model.Kept, len(r.state.Restart.Kept)), map[string]*model.Node{}
-	for _, kept := range r.state.Restart.Kept {
-		nodes := r.state.Earlier[kept.Try].Nodes
-		r.kept[stepPath(nodes, kept.Node)] = kept
-		for n := nodes[kept.Node]; n.ID != model.WorkflowNode; n = nodes[n.Parent] {
-			if !namesAStep(n) {
-				continue
-			}
-			path := stepPath(nodes, n.ID)
-			if r.holders[path] != nil {
-				break
-			}
-			r.holders[path] = n
-		}
-	}
-}
-
-// resumedFrom returns the node of an earlier try that this one goes on from: one that is kept, or holds a step that is.
-func (r *Run) resumedFrom(n *node) *model.Node {
-	switch {
-	case len(r.holders) == 0 || n.withinRepeat():
-		return nil
-	case n.ID == model.WorkflowNode:
-		return r.state.Earlier[r.state.Restart.Kept[0].Try].Nodes[model.WorkflowNode]
-	default:
-		return r.holders[stepPath(r.state.Nodes, n.ID)]
-	}
-}
-
-// endsAsKept ends a node as an earlier try left it, if it is kept.
+// endsAsKept makes a new node a copy of an earlier try's, with all that is below it,
+// if that is kept. Nothing in it is evaluated again.
 func (r *Run) endsAsKept(n *node) bool {
-	if len(r.kept) == 0 || n.Template == "" || n.withinRepeat() {
-		return false
-	}
-	kept, ok := r.kept[stepPath(r.state.Nodes, n.ID)]
-	if !ok || kept.ByHand == nil && !n.Kind.Leaf() {
+	p := r.pastOf(n)
+	if p == nil || !p.kept() || !r.fits(p, n.call) {
 		return false
 	}
 	r.begin(n)
-	status, earlier := r.edit(n), r.state.Earlier[kept.Try].Nodes[kept.Node]
-	verdict := model.Verdict{Phase: model.Succeeded, Reason: model.ReasonKept, Message: "it succeeded before the retry"}
-	if kept.ByHand != nil {
-		verdict.Reason, verdict.Message = model.ReasonDoneByHand, explain("marked as done", &model.Event{By: r.state.Restart.By})
-		status.Outputs = *kept.ByHand
-	} else {
-		status.Outputs, status.Log, status.By = earlier.Status.Outputs, earlier.Status.Log, earlier.Status.By
+	r.copyNode(n, p)
+	n.Status.Outcome, n.Status.Ignored = "", false
+	r.countStart(n)
+	r.tellDialect(n)
+	whole := p.keeping == model.KeepWhole
+	for _, part := range p.parts {
+		if !part.follows() || part.keeping == model.KeepWhole && r.handlerFits(part, n.call) {
+			r.copyTree(n, part)
+		} else {
+			whole = false
+		}
 	}
-	r.conclude(n, r.completeKeptOutputs(n, verdict))
-	if kept.ByHand == nil && int(n.ID) >= r.current.recorded {
-		n.Inputs = earlier.Inputs // what it ran with, even if a parameter has changed since
+	if whole {
+		r.settle(n, p.Status.Outcome)
+	} else {
+		r.advance(n)
 	}
 	return true
 }
 
-// completeKeptOutputs gives a kept leaf the defaults of outputs that a corrected definition added.
-func (r *Run) completeKeptOutputs(n *node, verdict model.Verdict) model.Verdict {
-	if !n.Kind.Leaf() || n.Kind == model.KindModule {
-		return verdict
+// follows reports whether it is a handler that comes after its parent's own work, which a between does not.
+func (p *past) follows() bool { return p.Role > model.RoleBetween }
+
+func (r *Run) copyTree(parent *node, p *past) {
+	n := r.create(parent, p.Role, p.Index, p.Suffix)
+	r.copyNode(n, p)
+	r.restore(n)
+	for _, part := range p.parts {
+		r.copyTree(n, part)
 	}
-	return r.completeOutputs(n, verdict)
 }
 
-// withinRepeat reports whether it is part of a second or later attempt, which is meant to run everything again.
-func (n *node) withinRepeat() bool {
-	for ; n != nil; n = n.parent {
-		if n.Role == model.RoleAttempt && n.Index > 0 {
-			return true
+// copyNode gives a new node all of an earlier one but its place.
+func (r *Run) copyNode(n *node, p *past) {
+	place := *n.Node
+	*n.Node = *p.Node
+	n.ID, n.Parent, n.Role, n.Index, n.Suffix = place.ID, place.Parent, place.Role, place.Index, place.Suffix
+	n.Kept, n.Template, n.Locks = true, templateKey(n.call, p.Template), nil
+	if n.Kind == model.KindLoop {
+		n.Hidden = n.frame.Kind == model.KindSteps
+	}
+	if n.Kind.Leaf() && n.Status.Phase == model.Succeeded && n.Status.Reason != model.ReasonDoneByHand {
+		n.Status.Reason, n.Status.Message = model.ReasonKept, "it succeeded before the retry"
+	}
+	if n.Template != "" {
+		r.addDefaultOutputs(n)
+		r.publishNewGlobals(n)
+	}
+}
+
+// addDefaultOutputs gives a kept step the outputs that a corrected definition added.
+func (r *Run) addDefaultOutputs(n *node) {
+	if r.template(n).Action == nil || n.Status.Phase != model.Succeeded {
+		return
+	}
+	outputs := &n.Status.Outputs
+	for _, d := range r.outputsOf(n).Parameters {
+		if _, given := outputs.Parameter(d.Name); given || d.Default == nil {
+			continue
+		}
+		if value, err := r.inside(n).render(*d.Default); err == nil {
+			outputs.Parameters = append(slices.Clip(outputs.Parameters), model.Parameter{Name: d.Name, Value: value})
 		}
 	}
-	return false
+}
+
+// copyEarlierAttempts lets a group go on in the attempt that it was in, so that the
+// steps which run again agree with the kept ones about retries and lastRetry.
+func (r *Run) copyEarlierAttempts(retry *node) {
+	p := r.pastOf(retry)
+	if p == nil || retry.lastChild() != nil {
+		return
+	}
+	_, before := p.lastAttempt()
+	for _, attempt := range before {
+		shown := *attempt
+		if !r.fits(attempt, retry.call) { // Its steps can still be read in the earlier try.
+			shown.parts = nil
+		}
+		r.copyTree(retry, &shown)
+	}
+}
+
+// retriesUsed counts the retries that a Retry node has made of its own, since each try has the whole limit.
+func (r *Run) retriesUsed(retry *node) int {
+	used := retry.lastChild().Index
+	if p := r.pastOf(retry); p != nil && !p.kept() {
+		_, before := p.lastAttempt()
+		used -= len(before)
+	}
+	return used
+}
+
+// keptWithAllItNeeds holds for a kept call whose depends need not be judged again. That
+// could come out otherwise, since a kept daemon is not running, nor is any other kept task.
+func (r *Run) keptWithAllItNeeds(stage *node, index int, suffix string) bool {
+	if r.history.root == nil {
+		return false
+	}
+	for _, edge := range r.stageOf(stage).graph.Needs(index) {
+		if !stage.child(edge.Other).Kept {
+			return false
+		}
+	}
+	p := r.pastOf(&node{Node: &model.Node{Role: model.RoleCall, Suffix: suffix}, parent: stage})
+	return p != nil && p.kept() && r.fits(p, &r.stageOf(stage).calls[index])
+}
+
+// endsByHand ends a node that someone has marked as done.
+func (r *Run) endsByHand(n *node) bool {
+	p := r.pastOf(n)
+	if p == nil || p.byHand == nil || n.Template == "" {
+		return false
+	}
+	r.begin(n)
+	r.edit(n).Outputs = *p.byHand
+	message := explain("marked as done", &model.Event{By: r.state.Restart.By})
+	verdict := model.Verdict{Phase: model.Succeeded, Reason: model.ReasonDoneByHand, Message: message}
+	if n.Kind.Leaf() && n.Kind != model.KindModule {
+		verdict = r.completeOutputs(n, verdict)
+	}
+	r.conclude(n, verdict)
+	return true
+}
+
+// bypassesCache holds for a node that must run, though the cache has its own outputs of an earlier try.
+func (r *Run) bypassesCache(n *node) bool {
+	p := r.pastOf(n)
+	return p != nil && (p.keeping == model.KeepNothing || p.kept())
 }
 
 // reused reports whether a verdict is that of work which was done elsewhere.
 func reused(verdict model.Verdict) bool {
-	return verdict.Reason == model.ReasonCached || verdict.Reason == model.ReasonKept || verdict.Reason == model.ReasonDoneByHand
+	return verdict.Reason == model.ReasonCached || verdict.Reason == model.ReasonDoneByHand
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"time"
+
+	"github.com/stile-workflows/stile/internal/model"
 )
 
 // dice is the source of a pass's randomness. A node that is being prepared draws
@@ -30,12 +32,13 @@ func (d *dice) Uint64() uint64 {
 	return d.own.Uint64()
 }
 
-// prepare resolves a new node's inputs, items and locks. One that holds a kept
-// step sees the time and the randomness that it saw before, so that the steps
-// which run again agree with that one on a generated name or a date.
+// prepare resolves a new node's inputs, items and locks. One that goes on from an earlier
+// try sees the time, the randomness and the globals that it saw then, so that the steps
+// which run again agree with the kept ones on a generated name or a date.
 func (r *Run) prepare(n *node, resolve func(*node) error) error {
-	if earlier := r.resumedFrom(n); earlier != nil {
-		n.Seed, n.AsOf = earlier.Seed, cmp.Or(earlier.AsOf, earlier.CreatedAt)
+	n.Seen = r.globals.published
+	if p := r.pastOf(n); p != nil && (p.keeping != model.KeepNothing || len(p.parts) > 0) {
+		n.Seed, n.AsOf, n.Seen = p.Seed, cmp.Or(p.AsOf, p.CreatedAt), p.Seen
 	}
 	dice := &r.current.dice
 	dice.preparing = n

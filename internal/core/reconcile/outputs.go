@@ -3,7 +3,6 @@ package reconcile
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/stile-workflows/stile/internal/core/expression"
 	"github.com/stile-workflows/stile/internal/model"
@@ -134,31 +133,4 @@ func (r *Run) judge(n *node, verdict model.Verdict) model.Verdict {
 	default:
 		return verdict
 	}
-}
-
-// publish makes the outputs that have a globalName the workflow's.
-func (r *Run) publish(n *node) error {
-	declared, outputs, s := r.outputsOf(n), &n.Status.Outputs, r.inside(n)
-	var globals model.Values
-	var failures []error
-	for _, d := range declared.Parameters {
-		if value, ok := outputs.Parameter(d.Name); ok && d.GlobalName != "" {
-			name, err := s.render(d.GlobalName)
-			globals.Parameters, failures = append(globals.Parameters, model.Parameter{Name: name, Value: value}), append(failures, err)
-		}
-	}
-	for _, d := range declared.Artifacts {
-		if a := outputs.Artifact(d.Name); a != nil && d.GlobalName != "" {
-			global := *a
-			var err error
-			global.Name, err = s.render(d.GlobalName)
-			globals.Artifacts, failures = append(globals.Artifacts, global), append(failures, err)
-		}
-	}
-	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
-		return fmt.Errorf("globalName: %w", failures[i])
-	}
-	r.state.Globals.Merge(globals)
-	r.current.plan.Changes.Globals.Merge(globals)
-	return nil
 }

@@ -39,22 +39,26 @@ func (r *Run) advanceRetry(n *node) {
 }
 
 func (r *Run) startAttempt(retry *node) {
+	r.copyEarlierAttempts(retry)
 	index := len(retry.children())
 	n := r.create(retry, model.RoleAttempt, index, "("+strconv.Itoa(index)+")")
+	if r.endsAsKept(n) {
+		return
+	}
 	n.Template = retry.Template
-	var err error
-	if r.inputsVaryByAttempt(n) {
-		err = r.bindInputs(n, r.around(n))
-	} else {
-		n.Inputs = retry.Inputs
-	}
-	if err == nil {
-		err = r.prepareBody(n)
-	}
-	if err != nil {
+	if err := r.prepare(n, r.prepareAttempt); err != nil {
 		r.skip(n, evaluationError(err))
 	}
 	r.run(n)
+}
+
+func (r *Run) prepareAttempt(n *node) error {
+	if !r.inputsVaryByAttempt(n) {
+		n.Inputs = n.parent.Inputs
+	} else if err := r.bindInputs(n, r.around(n)); err != nil {
+		return err
+	}
+	return r.prepareBody(n)
 }
 
 // inputsVaryByAttempt reports whether they mention the attempt. All others are
@@ -131,10 +135,10 @@ func (r *Run) nextAttempt(n, last *node) (at model.Instant, verdict model.Verdic
 		return verdict
 	}
 	limit, err := s.integer("limit", strategy.Limit, math.MaxInt)
-	if err != nil || last.Index >= limit {
+	if err != nil || r.retriesUsed(n) >= limit {
 		return 0, giveUp("no retries are left"), err
 	}
-	delay, err := s.backoff(strategy, last.Index)
+	delay, err := s.backoff(strategy, r.retriesUsed(n))
 	if err != nil {
 		return 0, verdict, err
 	}

@@ -30,10 +30,8 @@ type Run struct {
 	whens       condition.Whens
 	layouts     map[*model.Group]*layout
 	varying     map[templateUse]bool
-	// kept has the steps of earlier tries that are not to run again, by stepPath.
-	kept map[string]model.Kept
-	// holders has those steps and the calls above them, as they were then.
-	holders map[string]*model.Node
+	history     history
+	globals     globalHistory
 
 	awake   queue.FIFO[*node]
 	timers  queue.Priority[model.Instant, *node]
@@ -63,6 +61,7 @@ type pass struct {
 // The dialect is nil for a program that needs none.
 func Load(state *model.State, dialect Dialect) (*Run, error) {
 	r := &Run{state: state, program: state.Submission.Program, dialect: dialect, varying: map[templateUse]bool{}, reviving: map[*node][]*node{}}
+	r.history, r.globals = newHistory(state), newGlobalHistory(state)
 	if err := r.layOut(); err != nil {
 		return nil, err
 	}
@@ -83,7 +82,6 @@ func Load(state *model.State, dialect Dialect) (*Run, error) {
 		}
 	}
 	r.restoreLocks()
-	r.indexKept()
 	return r, nil
 }
 

@@ -71,7 +71,7 @@ func (r *Run) targets(n *node) []int {
 func (r *Run) offer(n *node, index int) {
 	suffix := "." + r.stageOf(n).calls[index].Name
 	switch {
-	case r.dependsHolds(n, index):
+	case r.dependsHolds(n, index), r.keptWithAllItNeeds(n, index, suffix):
 		r.startCall(n, model.RoleCall, index, suffix)
 	case n.brood.frontier.Postpone(index):
 	default:

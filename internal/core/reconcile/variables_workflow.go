@@ -30,7 +30,7 @@ func (s scope) workflowNames() []string {
 		slices.DeleteFunc(valueNames(&s.workflow().Inputs), func(name string) bool { return strings.HasPrefix(name, "artifacts.") }),
 		under("labels", slices.Collect(maps.Keys(s.state.Labels()))),
 		under("annotations", slices.Collect(maps.Keys(s.program.Annotations))),
-		under("outputs", valueNames(&s.state.Globals)),
+		under("outputs", valueNames(s.globalsSeen())),
 	)
 }
 
@@ -123,7 +123,7 @@ func (s scope) renderIfPossible(value string) string {
 
 func (s scope) globalOutput(name string) (string, error) {
 	if parameter, ok := strings.CutPrefix(name, "parameters."); ok {
-		if value, ok := s.state.Globals.Parameter(parameter); ok {
+		if value, ok := s.globalsSeen().Parameter(parameter); ok {
 			return value, nil
 		}
 		return "", unsetError{}

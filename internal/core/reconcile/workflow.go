@@ -17,6 +17,7 @@ func (r *Run) createWorkflow() {
 	if err := r.prepare(n, r.prepareWorkflow); err != nil {
 		r.finishWorkflow(evaluationError(err))
 	}
+	r.restoreGlobals()
 	r.wake(n)
 }
 

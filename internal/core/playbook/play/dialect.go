@@ -158,23 +158,6 @@ func (d *Dialect) Label(at reconcile.Site, index int, item string) (name, words 
 	return name, name
 }
 
-// CleansUp holds for the rescue and the always of a block that a failure took the host out of.
-func (d *Dialect) CleansUp(at reconcile.Site) bool {
-	p := d.placeOf(at)
-	for i, s := range p.scopes {
-		if s.Kind != model.PartRescue && s.Kind != model.PartAlways {
-			continue
-		}
-		block := p.scopes[i-1].node
-		for _, h := range p.sharers() {
-			if slices.ContainsFunc(h.failures, func(f failure) bool { return f.catcher == block || slices.Contains(f.unwinds, block) }) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // Conclude fails a batch that ends the run, and a run in which a host failed, and sums up a task's loop.
 func (d *Dialect) Conclude(at reconcile.Site, verdict model.Verdict) model.Result {
 	p, own := d.placeOf(at), d.parts[at.Node().Template]

@@ -16,7 +16,7 @@ func (d *Dialect) Ended(at reconcile.Site) {
 		return
 	}
 	p, o := d.placeOf(at), outcomeOf(&n.Status)
-	d.latest = p.batch
+	o.at, o.kept, d.latest = n.ID, n.Kept, p.batch
 	if p.host.latest = o.detail; o.Again {
 		return
 	}
@@ -133,6 +133,7 @@ func (p *place) sumOfLoop() outcome {
 		sum.result.Set("msg", "All items skipped")
 	} else if worst >= 0 {
 		sum.detail, sum.message = turns[worst].detail, strings.TrimPrefix(turns[worst].message, "ignored: ")
+		sum.at, sum.kept = turns[len(turns)-1].at, turns[worst].kept
 		sum.result = sum.result.With(jinja.NewDict("failed", slices.ContainsFunc(turns, outcome.failed), "msg", "One or more items failed"))
 	}
 	if some("unreachable") {

@@ -14,6 +14,9 @@ import (
 type failure struct {
 	batch *batch
 	task  taskUse
+	// at is the leaf that ended the task, and kept says that the failure is from an earlier try.
+	at   model.NodeID
+	kept bool
 	// catcher is the block whose rescue takes the host, or 0.
 	catcher model.NodeID
 	// unwinds lists the blocks whose always it still runs on the way.
@@ -32,6 +35,8 @@ type taskUse struct {
 	within model.NodeID
 }
 
+func (p *place) taskUse() taskUse { return taskUse{p.task(), p.scopes[len(p.scopes)-2].node} }
+
 // loses reports whether the host is out of later batches and plays. As in Ansible, a rescue does not save it from a shared failure.
 func (f failure) loses() bool { return f.catcher == 0 || f.shared }
 
@@ -39,7 +44,7 @@ func (f failure) loses() bool { return f.catcher == 0 || f.shared }
 // run_once task twice, so that they miss what comes next in the task's own block.
 func (p *place) failureHere(twice bool) failure {
 	around := len(p.scopes) - 2
-	f := failure{batch: p.batch, task: taskUse{p.task(), p.scopes[around].node}, counts: true}
+	f := failure{batch: p.batch, task: p.taskUse(), counts: true}
 	for i, s := range slices.Backward(p.scopes) {
 		if s.Kind != model.PartBody && s.Kind != model.PartRescue {
 			continue
@@ -91,6 +96,7 @@ func (p *place) fail(o outcome) {
 	if o.is("unreachable") {
 		own, how = failure{batch: b, task: own.task}, "was unreachable"
 	}
+	own.at, own.kept, others.at = o.at, o.kept, o.at
 	where := fmt.Sprintf("at '%s' (%s)", p.task().Name, p.task().Where)
 	own.message = fmt.Sprintf("%s %s %s: %s", h.Name, how, where, o.message)
 	h.failures = append(slices.DeleteFunc(h.failures, func(f failure) bool { return f.task == own.task }), own)

@@ -38,6 +38,9 @@ type outcome struct {
 	detail
 	result  *jinja.Dict
 	message string
+	// at is the leaf that had it, and kept says that this is a copy from an earlier try.
+	at   model.NodeID
+	kept bool
 }
 
 func (o outcome) is(field string) bool { return o.result.At(field) == true }
