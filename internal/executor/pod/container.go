@@ -95,7 +95,9 @@ func (a *attempt) newLaunch(ctx context.Context, spec *model.Container) (*launch
 
 func (a *attempt) newBox(ctx context.Context, l *launch) (box, error) {
 	switch runtime := a.task.Host.Runtime; {
-	case l.Image == "" || runtime == RuntimeHost || a.executor.config.InImage:
+	case a.executor.config.InImage:
+		return a.newTaskBox(ctx, l)
+	case l.Image == "" || runtime == RuntimeHost:
 		return a.newHostBox(l)
 	case runtime == RuntimeSandbox:
 		return a.newSandbox(l)

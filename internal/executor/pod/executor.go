@@ -16,6 +16,7 @@ import (
 	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
+	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
 )
@@ -35,9 +36,10 @@ type Config struct {
 	Follow func(task *model.Task, chunk model.Chunk)
 	// Grace is the time between SIGTERM and SIGKILL. The default is 3 seconds.
 	Grace time.Duration
-	// InImage says that this process is the main one of a container that was made
-	// from the task's image, for it alone. Every container then runs right here.
-	InImage bool
+	// InImage says that this process leads the containers that ECS has made for
+	// the task, as package layout describes. TaskImages then has their images, by name.
+	InImage    bool
+	TaskImages map[string]image.Image
 }
 
 // Executor performs the tasks whose action is a Pod.
@@ -58,14 +60,17 @@ var _ executor.Executor = (*Executor)(nil)
 // New returns an Executor. It starts and creates nothing until it has a task.
 func New(config Config) *Executor {
 	config.Grace, config.WorkDir = cmp.Or(config.Grace, local.DefaultGrace), local.WorkDir(config.WorkDir)
-	e := &Executor{
-		config: config, daemons: map[model.RunID]int{},
+	return &Executor{
+		config: config, daemons: map[model.RunID]int{}, inherited: inheritedFrom(config.Environ),
 		supervisor: &local.LazySupervisor{Dir: config.WorkDir, Grace: config.Grace, Unguarded: config.InImage},
 	}
-	for name, value := range local.Inherited(config.Environ) {
-		e.inherited.set(name, value)
+}
+
+func inheritedFrom(environ []string) (inherited environment) {
+	for name, value := range local.Inherited(environ) {
+		inherited.set(name, value)
 	}
-	return e
+	return inherited
 }
 
 // Execute implements executor.Executor.

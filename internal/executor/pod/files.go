@@ -41,7 +41,11 @@ func (a *attempt) fetchInput(ctx context.Context, input model.Artifact) error {
 	if err != nil {
 		return fmt.Errorf("place the artifact %q: %w", input.Name, err)
 	}
-	return a.executor.config.Artifacts.Fetch(ctx, input, a.secrets, onHost)
+	fetch := func() error { return a.executor.config.Artifacts.Fetch(ctx, input, a.secrets, onHost) }
+	if leader, ok := a.main.box.(*leaderBox); ok {
+		return handOver(onHost, leader.user, fetch)
+	}
+	return fetch()
 }
 
 // collect adds to the result what the main container produced. A fault makes

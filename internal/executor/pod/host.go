@@ -18,6 +18,8 @@ type hostBox struct {
 	argv       []string
 	env        environment
 	dir        string
+	// user is nil for our own.
+	user *syscall.Credential
 }
 
 func (a *attempt) newHostBox(l *launch) (box, error) {
@@ -45,9 +47,6 @@ func (a *attempt) newHostBox(l *launch) (box, error) {
 
 // hostWorkingDir makes the working folder, with a link for each volume.
 func (a *attempt) hostWorkingDir(l *launch) (string, error) {
-	if a.executor.config.InImage {
-		return a.furnishImage(l)
-	}
 	if filepath.IsAbs(l.WorkingDir) || l.WorkingDir != "" && a.task.Host.Dir != "" {
 		if len(l.mounts) > 0 {
 			return "", errors.New("on the host, volumes are mounted in the scratch folder, which a step with a workingDir does not have; " +
@@ -114,7 +113,7 @@ func (b *hostBox) start(ctx context.Context, argv []string, to streams) (int, er
 		return 0, cannotRun("the command %q was not found, or is not executable", argv[0])
 	}
 	code, err := b.supervisor.Run(ctx, process.Command{
-		Path: program, Args: argv, Env: b.env, Dir: b.dir,
+		Path: program, Args: argv, Env: b.env, Dir: b.dir, User: b.user,
 		Stdout: to.stdout, Stderr: to.stderr, Started: to.started,
 	})
 	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/executor/pod/layout"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
 	"github.com/stile-workflows/stile/internal/model"
@@ -25,6 +26,9 @@ type mount struct {
 
 func (a *attempt) makeVolumes(ctx context.Context) error {
 	a.volumes = make(map[string]string, len(a.pod.Volumes))
+	if a.executor.config.InImage {
+		return a.fillTaskVolumes(ctx)
+	}
 	for _, volume := range a.pod.Volumes {
 		dir, err := a.makeVolume(ctx, volume)
 		if err != nil {
@@ -111,6 +115,9 @@ func subPathOf(volume, subPath string) (string, error) {
 func (a *attempt) makeSubPaths(l *launch) error {
 	for _, m := range l.mounts {
 		run := rootfs.View{Root: a.scratch.runDir}
+		if a.executor.config.InImage {
+			run.Root = layout.Writable
+		}
 		if source, err := run.Locate(strings.TrimPrefix(m.source, run.Root)); err != nil || source != m.source {
 			return fmt.Errorf("the subPath that is mounted at %s has become a symbolic link; mount what it points to", m.path)
 		}

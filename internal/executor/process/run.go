@@ -19,6 +19,8 @@ type Command struct {
 	Args, Env      []string
 	Dir            string
 	Stdout, Stderr io.Writer
+	// User is who runs it, or nil for ourselves.
+	User *syscall.Credential
 	// Stdin is empty if it is nil.
 	Stdin *os.File
 	// Files are the program's descriptors from 3.
@@ -58,6 +60,11 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (int, error) {
 	out, err := newOutput(c.Stdout, c.Stderr)
 	if err != nil {
 		return 0, err
+	}
+	if c.User != nil { // or it could not open /dev/stdout
+		for _, pipe := range out.childEnds {
+			_ = pipe.Chown(int(c.User.Uid), int(c.User.Gid))
+		}
 	}
 	leader, err := start(&c, slices.Concat([]*os.File{cmp.Or(c.Stdin, s.null)}, out.childEnds[:], c.Files))
 	closeAll(out.childEnds[:]...)
@@ -109,7 +116,7 @@ func (s *Supervisor) await(ctx context.Context, leader *os.Process, g group, out
 
 func start(c *Command, files []*os.File) (*os.Process, error) {
 	// Without a controlling terminal, Ctrl-C passes a step by, and a prompt fails rather than hangs.
-	attributes := &os.ProcAttr{Dir: c.Dir, Env: c.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attributes := &os.ProcAttr{Dir: c.Dir, Env: c.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Credential: c.User}}
 	for wait := time.Millisecond; ; wait *= 2 {
 		leader, err := os.StartProcess(c.Path, c.Args, attributes)
 		// A program that we have just written is busy until another step's fork has dropped our descriptor.
