@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stile-workflows/stile/internal/blob/folder"
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/core"
 	"github.com/stile-workflows/stile/internal/driver"
 	"github.com/stile-workflows/stile/internal/executor"
@@ -32,7 +33,7 @@ func timeStile(ctx context.Context, shape string, n int) (time.Duration, error) 
 		return 0, err
 	}
 	defer db.Close()
-	b := &bench{runs: journal.New(record.Storage{Store: db, Blobs: folder.New("blobs")})}
+	b := &bench{runs: journal.New(record.Storage{Store: db, Blobs: folder.New("blobs"), Key: codec.KeyOf(make([]byte, codec.MinKeyBytes))})}
 	b.service, b.executor = service.New(b.runs, b), b
 	switch shape {
 	case "wake":

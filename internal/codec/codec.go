@@ -5,6 +5,7 @@ package codec
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math"
 	"sync"
@@ -14,7 +15,7 @@ import (
 )
 
 // compressAbove leaves alone what already fits DynamoDB's smallest unit of 1 KB.
-const compressAbove = 850
+const compressAbove = 810
 
 var (
 	// A step's output need not be UTF-8, and must come back as it was.
@@ -35,32 +36,51 @@ func must[T any](value T, err error) T {
 }
 
 // Marshal returns the whole of a value, however large. Unlike JSON, it keeps text that is not UTF-8.
-func Marshal[T any](value *T) ([]byte, error) {
-	data, _, err := marshal("", value)
-	return data, err
-}
+// Nothing is sealed, so what it returns is not for storing.
+func Marshal[T any](value *T) ([]byte, error) { return Seal(context.Background(), nil, value) }
 
 // Unmarshal reads what Marshal returned.
 func Unmarshal[T any](data []byte, value *T) error {
-	_, err := unmarshal("", data, value)
+	return Open(context.Background(), nil, data, value)
+}
+
+// Seal is Marshal for what only a holder of the key may read.
+func Seal[T any](ctx context.Context, key *Key, value *T) ([]byte, error) {
+	data, _, err := marshal(ctx, Place{Key: key}, value)
+	return data, err
+}
+
+// Open reads what Seal or Marshal returned.
+func Open[T any](ctx context.Context, key *Key, data []byte, value *T) error {
+	_, err := unmarshal(ctx, Place{Key: key}, data, value)
 	return err
 }
 
 // marshal also returns the size before compression.
-func marshal[T any](name string, value *T) (data []byte, size int, err error) {
+func marshal[T any](ctx context.Context, at Place, value *T) (data []byte, size int, err error) {
 	buffer := bytes.NewBuffer(make([]byte, headerBytes, 512))
 	if err := cbor.MarshalToBuffer(value, buffer); err != nil {
 		return nil, 0, fmt.Errorf("encode %T: %w", value, err)
 	}
-	data, size = buffer.Bytes(), buffer.Len()
-	if size <= compressAbove {
-		return frame(name, formPlain, data), size, nil
+	form, data, size := byte(formPlain), buffer.Bytes(), buffer.Len()
+	if size > compressAbove {
+		form, data = formCompressed, compressor().EncodeAll(data[headerBytes:], make([]byte, headerBytes))
 	}
-	return frame(name, formCompressed, compressor().EncodeAll(data[headerBytes:], make([]byte, headerBytes))), size, nil
+	if at.Key != nil {
+		form |= formSealed
+		if data, err = at.Key.seal(ctx, at.Name, form, data[headerBytes:]); err != nil {
+			return nil, 0, err
+		}
+	}
+	return frame(at.Name, form, data), size, nil
 }
 
-func unmarshal[T any](name string, data []byte, value *T) (size int, err error) {
-	form, body, err := unframe(name, data)
+func unmarshal[T any](ctx context.Context, at Place, data []byte, value *T) (size int, err error) {
+	form, body, err := unframe(at.Name, data)
+	if err == nil && form&formSealed != 0 && data[0] > 1 { // version 1 sealed nothing
+		body, err = at.Key.open(ctx, at.Name, form, body)
+		form &^= formSealed
+	}
 	if err != nil {
 		return 0, err
 	}

@@ -15,6 +15,7 @@ const (
 	formPlain      = 0 // CBOR
 	formCompressed = 1 // CBOR in zstd
 	formSpilled    = 2 // the key of a blob, which is in one of the other forms
+	formSealed     = 4 // added to the first two: a nonce, and their body sealed
 )
 
 // A header is the version, the form and a checksum. Version 1 had no checksum.

@@ -24,12 +24,14 @@ type Place struct {
 	// Blobs takes a large value, under Prefix.
 	Blobs  blob.Store
 	Prefix string
+	// Key, if set, seals it.
+	Key *Key
 }
 
 // Encode returns data small enough for the store, and the size of the value
 // before compression. A large value goes to a blob first.
 func Encode[T any](ctx context.Context, at Place, value *T) (data []byte, size int, err error) {
-	data, size, err = marshal(at.Name, value)
+	data, size, err = marshal(ctx, at, value)
 	if err != nil || len(data) <= spillAbove {
 		return data, size, err
 	}
@@ -44,12 +46,12 @@ func Decode[T any](ctx context.Context, at Place, data []byte, value *T) (size i
 			return 0, err
 		}
 	}
-	return unmarshal(at.Name, data, value)
+	return unmarshal(ctx, at, data, value)
 }
 
 // Put stores a value as a blob, whatever its size. Decode reads what GetByHash returns for the key.
 func Put[T any](ctx context.Context, at Place, value *T) (key string, size int, err error) {
-	data, size, err := marshal(at.Name, value)
+	data, size, err := marshal(ctx, at, value)
 	if err == nil {
 		key, err = putByHash(ctx, at, data)
 	}

@@ -85,7 +85,8 @@ func inHome(t *testing.T, kind, dir string, parts ...func(*home)) {
 	s, save := stores[kind](t, dir)
 	defer save()
 	h := &home{T: t}
-	h.hub = hub.New(service.New(journal.New(record.Storage{Store: s, Blobs: folder.New(filepath.Join(dir, "blobs"))}), h))
+	storage := record.Storage{Store: s, Blobs: folder.New(filepath.Join(dir, "blobs")), Key: workflowtest.Key()}
+	h.hub = hub.New(service.New(journal.New(storage), h))
 	for _, do := range parts {
 		do(h)
 	}

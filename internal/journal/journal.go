@@ -45,7 +45,7 @@ type Journal struct {
 // Load reads a run from its latest snapshot on. It returns store.ErrNotFound if there is none,
 // and codec.ErrDamaged if any of it is missing or has changed.
 func (r *Runs) Load(ctx context.Context, id model.RunID) (*Journal, error) {
-	j := &Journal{State: &model.State{}, runs: r, id: id, values: newLargeValues(r.Blobs, id)}
+	j := &Journal{State: &model.State{}, runs: r, id: id, values: newLargeValues(r.Storage, id)}
 	if err := j.readSummary(ctx); err != nil {
 		return nil, err
 	}

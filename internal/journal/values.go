@@ -1,15 +1,16 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/record"
 )
 
 const (
@@ -18,6 +19,8 @@ const (
 	// marker starts the stand-in for a value, before its hash. A value that
 	// itself starts so is set aside too, whatever its size.
 	marker = "\x00blob:"
+	// encoded starts the name of a value's blob if that is in the codec's format. In version 1 it was the bare value.
+	encoded = "encoded/"
 	// transfers bounds the blobs that are read or written at once.
 	transfers = 16
 )
@@ -25,14 +28,14 @@ const (
 // largeValues keeps each large value of a run once, as a blob and in memory,
 // however many nodes it is passed to.
 type largeValues struct {
-	blobs    blob.Store
+	storage  record.Storage
 	prefix   string
 	standIns map[string]string // by value
 	values   map[string]string // by stand-in
 }
 
-func newLargeValues(blobs blob.Store, id model.RunID) *largeValues {
-	return &largeValues{blobs, id.BlobPrefix() + "values/", map[string]string{}, map[string]string{}}
+func newLargeValues(storage record.Storage, id model.RunID) *largeValues {
+	return &largeValues{storage, id.BlobPrefix() + "values/", map[string]string{}, map[string]string{}}
 }
 
 func (l *largeValues) key(standIn string) string {
@@ -49,9 +52,15 @@ func (l *largeValues) setAside(ctx context.Context, changes model.Changes) (mode
 		}
 		standIn, stored := l.standIns[value]
 		if !stored {
-			standIn = marker + codec.Hash([]byte(value))
+			data, err := codec.Seal(ctx, l.storage.Key, &value)
+			standIn = marker + encoded + codec.Hash(data)
 			l.standIns[value], l.values[standIn] = standIn, value
-			puts.Go(func() error { return l.blobs.Put(ctx, l.key(standIn), strings.NewReader(value)) })
+			puts.Go(func() error {
+				if err != nil {
+					return err
+				}
+				return l.storage.Blobs.Put(ctx, l.key(standIn), bytes.NewReader(data))
+			})
 		}
 		return standIn
 	})
@@ -71,11 +80,7 @@ func (l *largeValues) restore(ctx context.Context, changes model.Changes) (model
 		if _, known := l.values[text]; !known && fetched[text] == nil {
 			value := new(string)
 			fetched[text] = value
-			gets.Go(func() error {
-				data, err := codec.GetByHash(ctx, l.blobs, l.key(text))
-				*value = string(data)
-				return err
-			})
+			gets.Go(func() error { return l.fetch(ctx, text, value) })
 		}
 		return text
 	})
@@ -91,6 +96,15 @@ func (l *largeValues) restore(ctx context.Context, changes model.Changes) (model
 		}
 		return text
 	}), nil
+}
+
+func (l *largeValues) fetch(ctx context.Context, standIn string, value *string) error {
+	data, err := codec.GetByHash(ctx, l.storage.Blobs, l.key(standIn))
+	if err == nil && strings.HasPrefix(standIn, marker+encoded) {
+		return codec.Open(ctx, l.storage.Key, data, value)
+	}
+	*value = string(data)
+	return err
 }
 
 // replaceValues maps every value in the changes. It copies only what it alters,

@@ -112,7 +112,7 @@ func Open(config Config) (*Home, error) {
 	}
 	blobs, aws := folder.New(filepath.Join(dir, "blobs")), awsconfig.Lazy()
 	h := &Home{
-		runs:      journal.New(record.Storage{Store: db, Blobs: blobs}),
+		runs:      journal.New(record.Sealed(record.Storage{Store: db, Blobs: blobs}, keyFileOf(dir, config.Environ))),
 		locks:     runLocks(filepath.Join(dir, "locks")),
 		secrets:   secret.Local(config.Environ, filepath.Join(dir, "secrets")),
 		artifacts: artifact.New(artifact.Config{Blobs: blobs, AWS: aws, TempDir: work}),

@@ -21,11 +21,13 @@ import (
 type Storage struct {
 	Store store.Store
 	Blobs blob.Store
+	// Key is set by Sealed, as it is in both homes.
+	Key *codec.Key
 }
 
 // Place returns where a value of a name is kept, and the prefix of the blob that takes it if it is large.
 func (s Storage) Place(name, prefix string) codec.Place {
-	return codec.Place{Name: name, Blobs: s.Blobs, Prefix: prefix}
+	return codec.Place{Name: name, Blobs: s.Blobs, Prefix: prefix, Key: s.Key}
 }
 
 // Table holds the records of one kind.

@@ -19,8 +19,11 @@ func Storage(t testing.TB) record.Storage {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return record.Storage{Store: db, Blobs: folder.New(filepath.Join(dir, "blobs"))}
+	return record.Storage{Store: db, Blobs: folder.New(filepath.Join(dir, "blobs")), Key: Key()}
 }
+
+// Key returns one that is the same in every test, for the stores that are kept as fixtures.
+func Key() *codec.Key { return codec.KeyOf([]byte("this key seals only the data of tests")) }
 
 // Stored returns a value as it reads back after being stored.
 func Stored[T any](t testing.TB, value *T) *T {
