@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
 
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 )
@@ -23,14 +24,15 @@ var (
 	secretPattern   = regexp.MustCompile(`^[\w*/+=.@-]+$`)
 	secretPrefix    = regexp.MustCompile(`^[\w/+=.@-]*$`)
 	optionalARN     = regexp.MustCompile(`^(arn:.+|token|)$`)
+	optionalRole    = regexp.MustCompile(`^(arn:[\w-]+:iam::\w+:role/.+|token|)$`)
+	accountName     = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$`)
 	issuer          = regexp.MustCompile(`^(https://.|token)`)
 )
 
 const (
 	minMemoryMB = 128
 	// maxLambdaMB bounds a function's memory, and its /tmp.
-	maxLambdaMB    = 10_240
-	maxTaskSeconds = 14 * 24 * 60 * 60
+	maxLambdaMB = 10_240
 )
 
 // check returns every fault of the properties that AWS would find only on deployment, or later.
@@ -57,8 +59,44 @@ func (p *Props) check() error {
 		}
 		faults = append(faults, within(fmt.Sprintf("the runner %q", r.Name), r.check()))
 	}
+	for i, account := range p.ServiceAccounts {
+		faults = append(faults, within(fmt.Sprintf("the service account %q", account.Name), account.check(p.Runners, p.ServiceAccounts[:i])))
+	}
 	return errors.Join(faults...)
 }
+
+func (a *ServiceAccount) check(runners []Runner, earlier []ServiceAccount) error {
+	switch {
+	case !accountName.MatchString(a.Name):
+		return errors.New("that is no Kubernetes name; use up to 253 small letters, digits, '-' and '.'")
+	case slices.ContainsFunc(earlier, func(other ServiceAccount) bool { return other.Name == a.Name }):
+		return errors.New("it is listed twice")
+	case a.Name == stack.DefaultRunner || slices.ContainsFunc(runners, func(r Runner) bool { return r.Name == a.Name }):
+		return errors.New("a runner has that name; give the role to the runner")
+	case (a.Role == nil) == (a.RoleARN == ""):
+		return errors.New("give it either a RoleARN or a Role")
+	}
+	return checkText("RoleARN", "the ARN of a role", optionalRole, a.RoleARN)
+}
+
+// check takes the VPC that was given beside the network.
+func (n *Network) check(vpc awsec2.IVpc) error {
+	switch {
+	case n == nil:
+		return nil
+	case vpc != nil:
+		return errors.New("it has both a Network and a Vpc; give one")
+	case len(n.SubnetIDs) == 0:
+		return errors.New("its Network needs SubnetIDs")
+	}
+	return errors.Join(
+		checkText("VpcID", "an id such as vpc-0a1b2c3d", idOf("vpc"), n.VpcID),
+		checkText("SubnetIDs", "ids such as subnet-0a1b2c3d", idOf("subnet"), n.SubnetIDs...),
+		checkText("SecurityGroupIDs", "ids such as sg-0a1b2c3d", idOf("sg"), n.SecurityGroupIDs...),
+	)
+}
+
+func idOf(kind string) *regexp.Regexp { return regexp.MustCompile(`^(` + kind + `-[0-9a-f]+|token)$`) }
 
 func (p *Props) checkDir() error {
 	names := []string{"reconcile", "park", "worker", "runner", "api", "schedule", "batch", "sweep"}
@@ -86,8 +124,14 @@ func (r *Runner) check() error {
 		return fmt.Errorf("it has %d layers, and Lambda takes 5", len(r.LayerARNs))
 	case r.Vpc == nil && (r.Subnets != nil || len(r.SecurityGroups) > 0):
 		return errNoVpc
+	case r.Role != nil && r.RoleARN != "":
+		return errors.New("it has both a RoleARN and a Role; give one")
+	case r.Network != nil && r.Network.Public:
+		return errors.New("a function gets no public address; give its Network private subnets")
 	}
 	return errors.Join(
+		r.Network.check(r.Vpc),
+		checkText("RoleARN", "the ARN of a role", optionalRole, r.RoleARN),
 		checkRange("MemoryMB", r.MemoryMB, minMemoryMB, maxLambdaMB),
 		checkRange("ScratchMB", r.ScratchMB, 512, maxLambdaMB),
 		checkRange("TimeoutSeconds", r.TimeoutSeconds, 1, int(stack.MaxRunnerTimeout.Seconds())),
@@ -105,7 +149,8 @@ func (f *Fargate) check() error {
 	case f.Vpc == nil && (f.Subnets != nil || len(f.SecurityGroups) > 0):
 		return errNoVpc
 	}
-	return errors.Join(checkRange("TimeoutSeconds", f.TimeoutSeconds, 1, maxTaskSeconds), checkRange("DiskGB", f.DiskGB, 21, 200))
+	return errors.Join(f.Network.check(f.Vpc),
+		checkRange("TimeoutSeconds", f.TimeoutSeconds, 1, int(stack.MaxFargateTimeout.Seconds())), checkRange("DiskGB", f.DiskGB, 21, 200))
 }
 
 func (j *JWT) check() error {
@@ -141,14 +186,4 @@ func checkText(property, wanted string, form *regexp.Regexp, values ...string) e
 		}
 	}
 	return nil
-}
-
-// deployedBytes estimates how long a text is once its tokens have their values.
-func deployedBytes(text string) int {
-	return len(token.ReplaceAllStringFunc(text, func(one string) string {
-		if strings.Contains(one, "[AWS.") {
-			return "ap-southeast-2" // which is as long as a region, an account or a partition gets
-		}
-		return strings.Repeat("x", 100) // which is about the ARN of a function or a role that CloudFormation names
-	}))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3assets"
 	"github.com/aws/constructs-go/constructs/v10"
-	"github.com/aws/jsii-runtime-go"
 
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 )
@@ -49,7 +48,7 @@ func (s *Stile) addFargate(worker *ownFunction) {
 	allow(execution, "ecr:BatchCheckLayerAvailability ecr:BatchGetImage ecr:GetDownloadUrlForLayer", s.arn("ecr", "repository/*"))
 	s.FargateExecutionRole = execution
 	s.settings.Fargate = &stack.Fargate{
-		Images: f.Images, Timeout: cmp.Or(time.Duration(f.TimeoutSeconds)*time.Second, 12*time.Hour), ARM: f.ARM, Spot: f.Spot, DiskGB: f.DiskGB,
+		Images: f.Images, Timeout: cmp.Or(time.Duration(f.TimeoutSeconds)*time.Second, stack.DefaultFargateTimeout), ARM: f.ARM, Spot: f.Spot, DiskGB: f.DiskGB,
 		ExecutionRole: *execution.RoleArn(), LogGroup: *logs.LogGroupName(),
 		Loader: cmp.Or(f.Loader, defaultLoader), AgentBucket: *agent.S3BucketName(), AgentKey: *agent.S3ObjectKey(),
 	}
@@ -81,20 +80,16 @@ func (f *Fargate) addNetwork(scope constructs.Construct, settings *stack.Fargate
 	}
 }
 
-// allowRunningTasks lets a role start tasks in the cluster of a name, as any of the runners.
+// allowRunningTasks lets a role start tasks in the cluster of a name, as any of the steps' roles.
 func (s *Stile) allowRunningTasks(launcher awsiam.IRole, name string) {
 	fargate, definitions := s.settings.Fargate, s.arn("ecs", "task-definition/"+name+":*")
 	roles := []string{fargate.ExecutionRole}
-	for i := range s.settings.Runners {
-		runner := &s.settings.Runners[i]
-		role := s.RunnerRoles[runner.Name]
-		if own, ok := role.(awsiam.Role); ok { // One that was imported must trust ECS already.
-			own.AssumeRolePolicy().AddStatements(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
-				Actions: jsii.Strings("sts:AssumeRole"), Principals: &[]awsiam.IPrincipal{awsiam.NewServicePrincipal(new(tasksService), nil)},
-			}))
-		}
-		runner.Role = *role.RoleArn()
-		roles = append(roles, runner.Role)
+	for _, role := range s.stepRoles {
+		trust(role, awsiam.NewServicePrincipal(new(tasksService), nil))
+		roles = append(roles, *role.RoleArn())
+	}
+	for i, runner := range s.settings.Runners {
+		s.settings.Runners[i].Role = *s.RunnerRoles[runner.Name].RoleArn()
 	}
 	addStatement(launcher, awsiam.Effect_ALLOW, "iam:PassRole", roles, when("StringEquals", "iam:PassedToService", tasksService))
 	addStatement(launcher, awsiam.Effect_ALLOW, "ecs:RunTask", []string{definitions}, when("ArnEquals", "ecs:cluster", s.arn("ecs", "cluster/"+name)))
@@ -107,8 +102,8 @@ func (s *Stile) addDesk() {
 	desk := s.addOwnFunction(stack.DeskName, 256, time.Minute)
 	s.allowPosting(desk)
 	s.allowLending(desk)
-	for _, runner := range s.settings.Runners {
-		allow(s.RunnerRoles[runner.Name], "lambda:InvokeFunction", s.functionARN(s.settings.Own+stack.DeskName))
+	for _, role := range s.stepRoles {
+		allow(role, "lambda:InvokeFunction", s.functionARN(s.settings.Own+stack.DeskName))
 	}
 }
 

@@ -4,7 +4,6 @@ package infra
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
@@ -23,9 +21,6 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 )
-
-// maxSettingsBytes is Lambda's 4 KB of variables, less the variable's name.
-const maxSettingsBytes = 4096 - 32
 
 // Stile is the construct.
 type Stile struct {
@@ -38,6 +33,8 @@ type Stile struct {
 	Machine awsstepfunctions.CfnStateMachine
 	// RunnerRoles has each runner's role by its name. Grant it what its steps need.
 	RunnerRoles map[string]awsiam.IRole
+	// ServiceAccountRoles has each service account's role by its name.
+	ServiceAccountRoles map[string]awsiam.IRole
 	// FargateExecutionRole pulls the images of a stack that has Fargate. It may read this account's repositories.
 	FargateExecutionRole awsiam.IRole
 
@@ -56,6 +53,8 @@ type Stile struct {
 	settings stack.Settings
 	// own has stile's functions, less the runners, in the order in which they were added.
 	own []*ownFunction
+	// stepRoles are those that users' code acts as, each once.
+	stepRoles []awsiam.IRole
 }
 
 // New adds stile to a stack.
@@ -66,8 +65,10 @@ func New(scope constructs.Construct, id string, props Props) (*Stile, error) {
 	props.LogRetention = cmp.Or(props.LogRetention, awslogs.RetentionDays_ONE_MONTH)
 	s := &Stile{Construct: constructs.NewConstruct(scope, &id), props: props, RunnerRoles: map[string]awsiam.IRole{}}
 	s.describe()
+	s.importNamed()
 	s.addStorage()
 	s.addRunners()
+	s.addServiceAccounts()
 	worker := s.addEngine()
 	s.addFargate(worker)
 	s.addTriggers()
@@ -102,22 +103,13 @@ func (s *Stile) describe() {
 
 // finishFunctions gives the functions what depends on all the parts.
 func (s *Stile) finishFunctions() error {
-	settings, err := json.Marshal(s.settings)
-	if err != nil {
-		return err
-	}
-	// Lambda measures the variables as JSON, in which each quote takes a second byte.
-	if size := deployedBytes(string(settings)) + strings.Count(string(settings), `"`); size > maxSettingsBytes {
-		return fmt.Errorf("the lists of functions, buckets, secrets and images come to about %d bytes, and a function's environment holds %d; use patterns with *", size, maxSettingsBytes)
-	}
 	for _, f := range s.own {
-		f.AddEnvironment(new(stack.Variable), new(string(settings)), &awslambda.EnvironmentOptions{})
 		s.shieldOwnFunctions(f)
 	}
-	for _, runner := range s.settings.Runners {
-		s.shieldFromSteps(s.RunnerRoles[runner.Name])
+	for _, role := range s.stepRoles {
+		s.shieldFromSteps(role)
 	}
-	return nil
+	return s.addSettings()
 }
 
 // arn is that of a resource in the stack's account and region.

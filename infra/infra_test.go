@@ -4,6 +4,7 @@ package infra_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,6 +94,10 @@ func TestInAnotherApp(t *testing.T) {
 
 func TestBadProperties(t *testing.T) {
 	stack, dir := newStack(t)
+	var imports []string
+	for i := range 50 {
+		imports = append(imports, *awscdk.Fn_ImportValue(new(fmt.Sprint("resize", i))))
+	}
 	for want, props := range map[string]infra.Props{
 		"make functions":       {Dir: t.TempDir()},
 		"cannot name a runner": {Dir: dir, Runners: []infra.Runner{{Name: "Big One"}}},
@@ -107,9 +112,13 @@ func TestBadProperties(t *testing.T) {
 		"EventBusARN has":      {Dir: dir, EventBusARN: "central"},
 		"an https URL":         {Dir: dir, JWT: &infra.JWT{Issuer: "login.example.com", Audience: []string{"stile"}}},
 		"needs an Audience":    {Dir: dir, JWT: &infra.JWT{Issuer: "https://login.example.com"}},
-		"environment holds":    {Dir: dir, Functions: slices.Repeat([]string{*awscdk.Fn_ImportValue(new("resize"))}, 40)},
+		"environment holds":    {Dir: dir, Functions: imports},
 		"RetentionDays is":     {Dir: dir, RetentionDays: -1},
-		"use patterns":         {Dir: dir, Secrets: []string{strings.Repeat("x", 4000)}},
+		"no Kubernetes name":   {Dir: dir, ServiceAccounts: []infra.ServiceAccount{{Name: "CI"}}},
+		"either a RoleARN":     {Dir: dir, ServiceAccounts: []infra.ServiceAccount{{Name: "ci"}}},
+		"the ARN of a role":    {Dir: dir, ServiceAccounts: []infra.ServiceAccount{{Name: "ci", RoleARN: "ci"}}},
+		"a runner has that":    {Dir: dir, ServiceAccounts: []infra.ServiceAccount{{Name: "default"}}},
+		"needs SubnetIDs":      {Dir: dir, Runners: []infra.Runner{{Name: "a", Network: &infra.Network{VpcID: "vpc-1"}}}},
 	} {
 		if _, err := infra.New(stack, "Stile", props); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

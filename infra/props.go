@@ -26,6 +26,9 @@ type Props struct {
 	// Fargate, if set, runs the steps whose image no runner stands in for.
 	Fargate *Fargate `json:"fargate"`
 
+	// ServiceAccounts give roles to the names in serviceAccountName. Any other name gets the default role.
+	ServiceAccounts []ServiceAccount `json:"serviceAccounts"`
+
 	// JWT, if set, has the API take tokens instead of IAM.
 	JWT *JWT `json:"jwt"`
 	// RetentionDays is how long a run is kept after its end, unless its file says. By default it is kept for good.
@@ -62,6 +65,9 @@ type Runner struct {
 	// Role is what its steps act as. By default it gets one that reaches only the Buckets.
 	// A role that is given gains those rights too, and is denied stile's own table, bucket, machine and functions.
 	Role awsiam.IRole `json:"-"`
+	// RoleARN and Network are for cdk.json, in place of Role and of the three below.
+	RoleARN string   `json:"roleARN"`
+	Network *Network `json:"network"`
 	// Vpc, if set, needs a route to S3.
 	Vpc            awsec2.IVpc             `json:"-"`
 	Subnets        *awsec2.SubnetSelection `json:"-"`
@@ -84,11 +90,33 @@ type Fargate struct {
 	// task. It has sh, curl, and certificates in /etc/pki/tls/certs/ca-bundle.crt.
 	Loader string `json:"loader"`
 
+	// Network is for cdk.json, in place of the three below.
+	Network *Network `json:"network"`
 	// Vpc is by default a new one, with only public subnets. A task in a public subnet gets a
 	// public address. By default its security group lets nothing in.
 	Vpc            awsec2.IVpc             `json:"-"`
 	Subnets        *awsec2.SubnetSelection `json:"-"`
 	SecurityGroups []awsec2.ISecurityGroup `json:"-"`
+}
+
+// ServiceAccount gives a role to the steps that have its name as their serviceAccountName.
+type ServiceAccount struct {
+	Name string `json:"name"`
+	// RoleARN, or else Role, is what they act as. It gains the rights and denials that a runner's role does.
+	// One that was imported must trust ecs-tasks.amazonaws.com for steps on Fargate, and the account for those in a runner.
+	RoleARN string       `json:"roleARN"`
+	Role    awsiam.IRole `json:"-"`
+}
+
+// Network names a VPC that exists. VpcID and SubnetIDs are required.
+type Network struct {
+	VpcID string `json:"vpcID"`
+	// SubnetIDs has one for each availability zone that is to be used.
+	SubnetIDs []string `json:"subnetIDs"`
+	// SecurityGroupIDs are by default a new group, which lets nothing in.
+	SecurityGroupIDs []string `json:"securityGroupIDs"`
+	// Public gives tasks a public address, which they need in subnets that have no NAT gateway.
+	Public bool `json:"public"`
 }
 
 // JWT has the API take tokens in place of IAM. Issuer and Audience are required.

@@ -1,6 +1,7 @@
 package infra
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 )
+
+// maxResources keeps a statement within one policy of IAM's. The CDK spreads a role's statements over several.
+const maxResources = 25
 
 // allow and deny take actions separated by spaces. With no resources they add nothing.
 func allow(role awsiam.IRole, actions string, resources ...string) {
@@ -19,9 +23,9 @@ func deny(role awsiam.IRole, actions string, resources ...string) {
 }
 
 func addStatement(role awsiam.IRole, effect awsiam.Effect, actions string, resources []string, condition *map[string]any) {
-	if len(resources) > 0 {
+	for some := range slices.Chunk(resources, maxResources) {
 		role.AddToPrincipalPolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
-			Effect: effect, Actions: jsii.Strings(strings.Fields(actions)...), Resources: jsii.Strings(resources...), Conditions: condition,
+			Effect: effect, Actions: jsii.Strings(strings.Fields(actions)...), Resources: jsii.Strings(some...), Conditions: condition,
 		}))
 	}
 }
@@ -66,6 +70,7 @@ func (s *Stile) allowSteps(f *ownFunction) {
 	}
 	allow(f.Role(), "lambda:InvokeFunction", functions...)
 	s.allowLending(f)
+	s.allowAssuming(f.Role())
 }
 
 // allowLending lets a function read the secrets, and read and write the blobs, that it lends to users' code.

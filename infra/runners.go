@@ -33,10 +33,11 @@ func (s *Stile) addRunners() {
 
 func (s *Stile) addRunner(r Runner) {
 	scope := constructs.NewConstruct(s.Construct, new("Runner-"+r.Name))
+	scratchMB := cmp.Or(r.ScratchMB, stack.DefaultScratchMB)
 	props := &awslambda.FunctionProps{
 		Role: r.Role, Vpc: r.Vpc, VpcSubnets: r.Subnets,
 		MemorySize:           new(float64(cmp.Or(r.MemoryMB, 1024))),
-		EphemeralStorageSize: awscdk.Size_Mebibytes(new(float64(cmp.Or(r.ScratchMB, 512)))),
+		EphemeralStorageSize: awscdk.Size_Mebibytes(new(float64(scratchMB))),
 	}
 	if len(r.SecurityGroups) > 0 {
 		props.SecurityGroups = &r.SecurityGroups
@@ -48,7 +49,7 @@ func (s *Stile) addRunner(r Runner) {
 	} else {
 		s.usePython(scope, props, r.LayerARNs)
 	}
-	timeout := time.Duration(cmp.Or(r.TimeoutSeconds, 600)) * time.Second
+	timeout := cmp.Or(time.Duration(r.TimeoutSeconds)*time.Second, stack.DefaultRunnerTimeout)
 	s.addFunction(scope, name, timeout+stack.WrapUp, props)
 	role := props.Role
 	if r.Vpc != nil {
@@ -56,9 +57,12 @@ func (s *Stile) addRunner(r Runner) {
 		// They are for Lambda, and would let a step delete any of the account's network interfaces.
 		addStatement(role, awsiam.Effect_DENY, networkActions, []string{"*"}, when("ArnEquals", "lambda:SourceFunctionArn", s.functionARN(s.settings.Own+name)))
 	}
-	s.confine(role)
+	s.addStepRole(role)
 	s.RunnerRoles[r.Name] = role
-	s.settings.Runners = append(s.settings.Runners, stack.Runner{Name: r.Name, Function: s.settings.Own + name, Timeout: timeout, Images: r.Images})
+	s.settings.Runners = append(s.settings.Runners, stack.Runner{
+		Name: r.Name, Function: s.settings.Own + name, Timeout: timeout, ScratchMB: scratchMB, Images: r.Images,
+		Extended: r.Image != nil || len(r.LayerARNs) > 0,
+	})
 }
 
 // usePython takes the managed runtime for its python3 and its shell. Its start-up

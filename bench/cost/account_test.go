@@ -44,7 +44,7 @@ func newAccount(b *testing.B) *account {
 		time.Sleep(stepTime)
 		return []byte(`{"ok":true}`)
 	}})
-	settings, err := stack.Parse(a.cloud.Function(b, "Reconcile").Env[stack.Variable])
+	settings, err := stack.Load(a.cloud.Function(b, "Reconcile").Env[stack.Variable])
 	a.check(err)
 	a.settings, a.machines = settings, sfn.NewFromConfig(a.cloud.Config())
 	return a

@@ -80,8 +80,8 @@ func readAssembly(dir string) (name, template string, err error) {
 	return name, template, err
 }
 
-// readTemplate leaves out the CDK's check of its bootstrap stack, and event
-// sources, which moto would serve in a way of its own.
+// readTemplate leaves out the CDK's check of its bootstrap stack, event sources,
+// which moto would serve in a way of its own, and layers, whose assets are not uploaded.
 func readTemplate(path string) (string, error) {
 	var template map[string]any
 	if err := readJSON(path, &template); err != nil {
@@ -93,7 +93,9 @@ func readTemplate(path string) (string, error) {
 	resources, _ := template["Resources"].(map[string]any)
 	maps.DeleteFunc(resources, func(_ string, value any) bool {
 		resource, _ := value.(map[string]any)
-		return resource["Type"] == "AWS::Lambda::EventSourceMapping"
+		properties, _ := resource["Properties"].(map[string]any)
+		delete(properties, "Layers")
+		return resource["Type"] == "AWS::Lambda::EventSourceMapping" || resource["Type"] == "AWS::Lambda::LayerVersion"
 	})
 	text, err := json.Marshal(template)
 	return string(text), err

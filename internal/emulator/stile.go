@@ -40,7 +40,7 @@ func (c *Cloud) DeployStile(t testing.TB, properties string, settings ...string)
 	}
 	stile := Stile{Bin: bin, Template: filepath.Join(assembly, "Stile.template.json")}
 	binaries, err := stile.binaries()
-	if err = errors.Join(err, stile.addSettings(settings)); err != nil {
+	if err = errors.Join(err, stile.placeSettings(settings)); err != nil {
 		t.Fatal(err)
 	}
 	stile.Functions = slices.Sorted(maps.Keys(binaries))
@@ -75,18 +75,25 @@ func synthesize(t testing.TB, bin, assembly, properties string) error {
 	return nil
 }
 
-// addSettings puts members into the settings of each function in the template, where they are JSON within JSON.
-func (s Stile) addSettings(members []string) error {
-	const before = `\"table\":`
-	template, err := os.ReadFile(s.Template)
+// placeSettings stands in for the layer: it points each function at the file where the app wrote it, and adds members to that.
+func (s Stile) placeSettings(members []string) error {
+	const name = "stile-stack.json"
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(s.Template), "stile-settings.*", name))
+	if len(files) != 1 {
+		return fmt.Errorf("the assembly has %d files of settings", len(files))
+	}
+	return errors.Join(
+		replaceIn(s.Template, "/opt/"+name, files[0]),
+		replaceIn(files[0], `"machine":`, strings.Join(append(members, `"machine":`), ",")),
+	)
+}
+
+func replaceIn(path, old, replacement string) error {
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	text := string(template)
-	for _, member := range members {
-		text = strings.ReplaceAll(text, before, strings.ReplaceAll(member, `"`, `\"`)+","+before)
-	}
-	return os.WriteFile(s.Template, []byte(text), 0o644)
+	return os.WriteFile(path, []byte(strings.ReplaceAll(string(text), old, replacement)), 0o644)
 }
 
 // binaries has the binary of each function in the template, whose logical id is Stile, its Name, Function and a hash.

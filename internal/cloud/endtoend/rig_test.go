@@ -55,7 +55,7 @@ func newRig(t *testing.T) *rig {
 	_, err := secretsmanager.NewFromConfig(config).CreateSecret(t.Context(),
 		&secretsmanager.CreateSecretInput{Name: new("stile/db"), SecretString: new(`{"password": "` + password + `"}`)})
 	check(t, err)
-	r.settings, err = stack.Parse(r.emulator.Function(t, "Reconcile").Env[stack.Variable])
+	r.settings, err = stack.Load(r.emulator.Function(t, "Reconcile").Env[stack.Variable])
 	check(t, err)
 	// moto's CloudFormation passes over the group.
 	_, err = scheduler.NewFromConfig(config).CreateScheduleGroup(t.Context(), &scheduler.CreateScheduleGroupInput{Name: &r.settings.Schedules.Group})

@@ -41,7 +41,7 @@ func InTime[In, Out any](handle func(context.Context, In) (Out, error)) func(con
 
 // Settings returns those of the function's stack, or ends the process.
 func Settings() *stack.Settings {
-	settings, err := stack.Parse(os.Getenv(stack.Variable))
+	settings, err := stack.Load(os.Getenv(stack.Variable))
 	if err != nil {
 		slog.Error("cannot start", "error", err)
 		os.Exit(1)

@@ -20,6 +20,15 @@ type Request struct {
 	JobURL string `json:"jobURL,omitempty"`
 	// Secrets are outside the Job, so that they never reach a blob.
 	Secrets secret.Static `json:"secrets,omitempty"`
+	// Role, if set, is what the step acts as in place of the runner's.
+	Role *Credentials `json:"role,omitempty"`
+}
+
+// Credentials are those of a session with a role.
+type Credentials struct {
+	AccessKeyID     string `json:"accessKeyID"`
+	SecretAccessKey string `json:"secretAccessKey"`
+	SessionToken    string `json:"sessionToken"`
 }
 
 // Job is a task, with all the access to stile's bucket that it gets.

@@ -40,6 +40,7 @@ func Handle(ctx context.Context, request job.Request) (job.Reply, error) {
 	if err != nil {
 		return job.Reply{}, fmt.Errorf("prepare the scratch space: %w", err)
 	}
+	defer actAs(request.Role)()
 	result := perform(ctx, j, pod.Config{Blobs: blobs, Secrets: request.Secrets, WorkDir: room.work, Environ: room.environ()}, room.temp)
 	if err := room.clear(); err != nil {
 		slog.WarnContext(ctx, "the scratch space was not cleared", "run", j.Task.Run, "error", err)

@@ -10,26 +10,62 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// Admit lists what a program needs that the stack does not have. What a tag
-// hides is left to Check, when the step is about to run.
+// Admit lists what a program needs that the stack does not have and, as warnings, what else its
+// author should know. What a tag hides is left to Check, when the step is about to run.
 func (s *Settings) Admit(program *model.Program) []model.Problem {
 	var problems []model.Problem
-	judge := func(where string, task *model.Task) {
-		c := checker{Settings: s, early: true}
-		c.task(task)
-		for _, refusal := range c.refusals {
-			problems = append(problems, model.Problem{Message: where + ": " + refusal})
+	for _, finding := range s.Review(program) {
+		if finding.Kind != Deferred {
+			problems = append(problems, finding.Problem())
 		}
 	}
-	judge("the workflow", &model.Task{Inputs: argumentsOf(&program.Entry)})
+	return problems
+}
+
+// Review returns all that Admit finds. A notice comes only once, however many templates it concerns.
+func (s *Settings) Review(program *model.Program) []Finding {
+	var findings []Finding
+	noticed := map[string]bool{}
+	judge := func(key, where string, task *model.Task) {
+		c := checker{Settings: s, early: true}
+		c.task(task)
+		for _, finding := range c.findings {
+			if !noticed[finding.Message] {
+				finding.Template, finding.Where = key, where
+				findings = append(findings, finding)
+				noticed[finding.Message] = finding.Kind == Notice
+			}
+		}
+	}
+	judge("", "the workflow", &model.Task{Inputs: argumentsOf(&program.Entry)})
+	checkouts := passedCheckouts(program)
 	for _, key := range slices.Sorted(maps.Keys(program.Templates)) {
 		template := program.Templates[key]
-		judge(fmt.Sprintf("template %q", template.Name), sketch(program, template))
+		task := sketch(program, template)
+		for i, input := range task.Inputs {
+			if checkout := checkouts[[2]string{key, input.Name}]; checkout != nil && template.Group == nil {
+				task.Inputs[i].Location = checkout
+			}
+		}
+		judge(key, fmt.Sprintf("template %q", template.Name), task)
 	}
 	if program.Playbook != nil {
-		problems = append(problems, s.admitHosts(program)...)
+		findings = append(findings, s.reviewHosts(program)...)
 	}
-	return problems
+	return findings
+}
+
+// passedCheckouts has the git locations that calls give, by the key of the template and the name of its input.
+func passedCheckouts(program *model.Program) map[[2]string]*model.Location {
+	checkouts := map[[2]string]*model.Location{}
+	for call := range program.Calls() {
+		for _, argument := range call.Arguments.Artifacts {
+			if argument.Location != nil && argument.Location.Git != nil {
+				checkouts[[2]string{call.Template, argument.Name}] = argument.Location
+			}
+		}
+	}
+	return checkouts
 }
 
 // sketch returns as much of a template's tasks as is known before a run.

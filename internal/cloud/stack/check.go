@@ -1,14 +1,11 @@
 package stack
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
@@ -17,26 +14,17 @@ import (
 // Check returns why the stack cannot perform a task, or nil. Admit gives the same reasons.
 func (s *Settings) Check(task *model.Task) error {
 	c := checker{Settings: s}
-	if c.task(task); len(c.refusals) > 0 {
-		return errors.New(strings.Join(c.refusals, "; "))
+	c.task(task)
+	var reasons []string
+	for _, finding := range c.findings {
+		if finding.Kind == Refusal {
+			reasons = append(reasons, finding.Message)
+		}
+	}
+	if len(reasons) > 0 {
+		return errors.New(strings.Join(reasons, "; "))
 	}
 	return nil
-}
-
-// checker gathers the reasons why the stack cannot do something.
-type checker struct {
-	*Settings
-	// early is set before tags are filled, when text with a tag cannot be judged.
-	early    bool
-	refusals []string
-}
-
-func (c *checker) known(text string) bool { return !c.early || !strings.Contains(text, "{{") }
-
-func (c *checker) refuse(format string, args ...any) {
-	if refusal := fmt.Sprintf(format, args...); !slices.Contains(c.refusals, refusal) {
-		c.refusals = append(c.refusals, refusal)
-	}
 }
 
 func (c *checker) task(task *model.Task) {
@@ -47,15 +35,14 @@ func (c *checker) task(task *model.Task) {
 	case action.Module != nil:
 		c.module(task)
 	case action.Suspend == nil && task.Timeout > maxCallTimeout:
-		c.refuse("a timeout of %v is beyond the %v that a call may take on AWS; start the work with one step, and wait for it with a suspend step or retries", task.Timeout, maxCallTimeout)
+		c.refuse("too long a call", "a timeout of %v is beyond the %v that a call may take on AWS; "+
+			"start the work with one step, and wait for it with a suspend step or retries", task.Timeout, maxCallTimeout)
 	}
-	if call := task.Action.Lambda; call != nil && c.known(call.Function) {
+	if call := task.Action.Lambda; call != nil {
 		c.function(call.Function)
 	}
 	for _, ref := range secret.References(task) {
-		if c.known(ref.Name) && !matchesAny(c.Secrets, ref.Name) {
-			c.refuse("this stack does not let workflows read the secret %q; add it to the stack's Secrets", ref.Name)
-		}
+		c.secret(ref.Name)
 	}
 	for _, a := range slices.Concat(task.Inputs, task.Artifacts) {
 		if a.Location != nil && a.Location.S3 != nil {
@@ -64,19 +51,39 @@ func (c *checker) task(task *model.Task) {
 	}
 }
 
+func (c *checker) secret(name string) {
+	c.require(Need{Property: Secrets, Value: name},
+		"this stack does not let workflows read the secret %q; add it to the stack's Secrets", name)
+}
+
+// pod judges what is the same wherever a pod runs.
 func (c *checker) pod(pod *model.Pod) {
 	if pod.Daemon {
-		c.refuse("a daemon cannot run on AWS; make it a sidecar of the step that uses it, or deploy it as a service")
-	}
-	for _, volume := range pod.Volumes {
-		if volume.Kind == model.VolumeOfRun {
-			c.refuse("the volume %q is shared by the whole run, which AWS does not offer; pass the files as artifacts", volume.Name)
-		}
+		c.refuse("a daemon", "a daemon cannot run on AWS; make it a sidecar of the step that uses it, or deploy it as a service")
 	}
 	for _, container := range pod.All() {
-		if len(container.Command) == 0 {
-			c.refuse("the container %q has no command, and on AWS an image's entry point is not read; add a command", container.Name)
+		c.container(container)
+	}
+	_, mapped := c.ServiceAccounts[pod.ServiceAccount]
+	if name := pod.ServiceAccount; name != "" && c.known(name) && !mapped && c.runnerNamed(name) == nil {
+		c.add(Finding{Kind: Notice, Cause: "a service account with no role", Message: fmt.Sprintf(
+			"the service account %q has no role in this stack, so its steps get the default one; "+
+				"to give it one, add it to the stack's ServiceAccounts", name)})
+	}
+}
+
+func (c *checker) container(container model.Container) {
+	const elsewhere = "run that work in AWS Batch or ECS on EC2, and start it from a script"
+	for _, device := range slices.Sorted(maps.Keys(container.Devices)) {
+		amount, ok := model.ParseQuantity(container.Devices[device])
+		if c.known(container.Devices[device]) && (amount > 0 || !ok) {
+			c.refuse("a GPU or another device", "the container %q asks for %s, which neither Lambda nor Fargate has; %s",
+				container.Name, device, elsewhere)
 		}
+	}
+	if container.Security.Privileged {
+		c.refuse("a privileged container", "the container %q is privileged, which neither Lambda nor Fargate allows; "+
+			"use a tool that needs no privileges, such as kaniko to build images, or %s", container.Name, elsewhere)
 	}
 }
 
@@ -89,53 +96,28 @@ func imagesOf(pod *model.Pod) (images []string) {
 	return images
 }
 
-// place judges a pod by where it would run.
+// place judges a pod by where it would run. Where a tag hides that, it assumes the place that can do more.
 func (c *checker) place(task *model.Task) {
 	pod := task.Action.Pod
-	hidden := !c.known(pod.ServiceAccount + strings.Join(imagesOf(pod), " "))
+	images := imagesOf(pod)
+	hidden := !c.known(pod.ServiceAccount + strings.Join(images, " "))
 	switch {
-	case hidden && c.Fargate != nil && len(imagesOf(pod)) > 0: // It may go to either.
-	case hidden:
-		c.files(task)
-	case c.OnFargate(task):
+	case c.OnFargate(task), hidden && c.Fargate != nil && len(images) > 0:
 		c.fargate(task)
+	case hidden:
+		c.process(task, nil)
 	default:
-		c.files(task)
 		c.runner(task)
-	}
-}
-
-// functionName matches the documented forms: a name, a partial ARN or an ARN, with or without a qualifier.
-var functionName = regexp.MustCompile(`^(?:(?:arn:([a-z-]+):lambda:([a-z0-9-]+):)?(\d{12}):function:)?([\w-]+)(:[\w$.-]+)?$`)
-
-// function is all that keeps a step from the worker and the runners, which its caller's role may invoke.
-func (c *checker) function(given string) {
-	// Lambda may read as the name what looks like a qualifier, as in function:NAME, so every part counts.
-	if strings.Contains(strings.ToLower(":"+given), strings.ToLower(":"+c.Own)) {
-		c.refuse("the function %q is one of stile's own, which no workflow may invoke", given)
-		return
-	}
-	parts := functionName.FindStringSubmatch(given)
-	if parts == nil {
-		c.refuse("%q is not the name or the ARN of a function", given)
-		return
-	}
-	home, _ := arn.Parse(c.Machine)
-	named := arn.ARN{
-		Partition: cmp.Or(parts[1], home.Partition), Service: "lambda", Region: cmp.Or(parts[2], home.Region),
-		AccountID: cmp.Or(parts[3], home.AccountID), Resource: "function:" + parts[4],
-	}.String()
-	if qualifier := parts[5]; !matchesAny(c.Functions, named) && !matchesAny(c.Functions, named+qualifier) {
-		c.refuse("this stack does not let workflows invoke the function %q; add it to the stack's Functions", given)
 	}
 }
 
 func (c *checker) bucket(l *model.S3Location) {
 	switch {
-	case l.Bucket == "" || !c.known(l.Bucket):
+	case l.Bucket == "":
 	case l.Bucket == c.Bucket:
-		c.refuse("the bucket %q is stile's own; to keep an artifact there, give only its key", l.Bucket)
-	case l.AccessKey == nil && l.RoleARN == "" && !matchesAny(c.Buckets, l.Bucket):
-		c.refuse("this stack does not let workflows use the bucket %q; add it to the stack's Buckets, or give the artifact keys of its own", l.Bucket)
+		c.refuse("stile's own bucket", "the bucket %q is stile's own; to keep an artifact there, give only its key", l.Bucket)
+	case l.AccessKey == nil && l.RoleARN == "":
+		c.require(Need{Property: Buckets, Value: l.Bucket}, "this stack does not let workflows use the bucket %q; "+
+			"add it to the stack's Buckets, or give the artifact keys of its own", l.Bucket)
 	}
 }

@@ -1,9 +1,6 @@
 package stack
 
 import (
-	"cmp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
@@ -36,6 +33,8 @@ type Fargate struct {
 	ARM     bool          `json:"arm,omitempty"`
 	Spot    bool          `json:"spot,omitempty"`
 	DiskGB  int           `json:"diskGB,omitempty"`
+	// Volumes has where each claim and each cleaned host path is, by its name.
+	Volumes map[string]Volume `json:"volumes,omitempty"`
 
 	Subnets        []string `json:"subnets"`
 	SecurityGroups []string `json:"securityGroups"`
@@ -49,14 +48,20 @@ type Fargate struct {
 	AgentKey    string `json:"agentKey"`
 }
 
+// Volume is a place in EFS. With no FileSystem it is a folder of the stack's own.
+type Volume struct {
+	FileSystem  string `json:"fileSystem,omitempty"`
+	AccessPoint string `json:"accessPoint,omitempty"`
+}
+
 // OnFargate reports whether a task is for Fargate, even if Check refuses it.
 func (s *Settings) OnFargate(task *model.Task) bool {
 	pod := task.Action.Pod
 	if s.Fargate == nil || pod == nil || len(imagesOf(pod)) == 0 {
 		return false
 	}
-	_, err := s.RunnerFor(task)
-	return err != nil
+	runner, err := s.RunnerFor(task)
+	return err != nil || matchAll(s.Fargate.Images, imagesOf(pod)) && !s.suits(runner, task)
 }
 
 // Launch is what ECS needs to know of a task.
@@ -70,32 +75,6 @@ type Launch struct {
 // LaunchFor describes a task that is OnFargate, and that Check accepts.
 func (s *Settings) LaunchFor(task *model.Task) (Launch, error) {
 	pod := task.Action.Pod
-	runner, err := s.runnerNamed("serviceAccountName", cmp.Or(pod.ServiceAccount, DefaultRunner))
-	if err != nil {
-		return Launch{}, err
-	}
 	size, err := sizeOf(pod)
-	return Launch{Image: imagesOf(pod)[0], Size: size, Role: runner.Role}, err
-}
-
-func (c *checker) fargate(task *model.Task) {
-	pod := task.Action.Pod
-	images := imagesOf(pod)
-	if len(images) > 1 {
-		c.refuse("on Fargate a step's containers share one image, and this one has %s; build one that has all they need, or split the step", strings.Join(images, " and "))
-	}
-	for _, image := range images {
-		if !matchesAny(c.Fargate.Images, image) {
-			c.refuse("this stack does not run the image %s; add it to the Images of the stack's Fargate, or of a runner", image)
-		}
-	}
-	if task.Timeout > c.Fargate.Timeout {
-		c.refuse("a timeout of %v is beyond the %v of this stack's Fargate; shorten it, or raise Fargate's TimeoutSeconds", task.Timeout, c.Fargate.Timeout)
-	}
-	if slices.ContainsFunc(pod.All(), func(one model.Container) bool { return !c.known(one.CPU + one.Memory) }) {
-		return
-	}
-	if _, err := c.LaunchFor(task); err != nil {
-		c.refuse("%v", err)
-	}
+	return Launch{Image: imagesOf(pod)[0], Size: size, Role: s.RoleFor(task)}, err
 }

@@ -15,12 +15,12 @@ func (c *checker) module(task *model.Task) {
 	m := task.Action.Module
 	switch to := m.Connection; {
 	case to.Local && m.BecomeUser != "":
-		c.refuse("a local task cannot use become on AWS, since a runner has no sudo; remove it, or reach the host over SSH")
+		c.refuse("become on a runner", "a local task cannot use become on AWS, since a runner has no sudo; remove it, or reach the host over SSH")
 	case to.Local || c.early && to.Address == "":
 	case to.Secret == "":
-		c.refuse("a runner has no SSH keys of its own; set stile_ssh_secret to a secret with the keys %s and %s", model.SecretPrivateKey, model.SecretKnownHosts)
+		c.refuse("a host with no key", "a runner has no SSH keys of its own; set stile_ssh_secret to a secret with the keys %s and %s", model.SecretPrivateKey, model.SecretKnownHosts)
 	case to.User == "":
-		c.refuse("a runner has no user that a host would know; set ansible_user")
+		c.refuse("a host with no user", "a runner has no user that a host would know; set ansible_user")
 	}
 	if c.known(m.Connection.Runner) {
 		c.runner(task)
@@ -30,22 +30,24 @@ func (c *checker) module(task *model.Task) {
 // hidden stands for a value that only a run can know.
 const hidden = "{{}}"
 
-// admitHosts judges the hosts that plays name outright, by what the inventory and the extra variables settle.
+// reviewHosts judges the hosts that plays name outright, by what the inventory and the extra variables settle.
 // It names only the first host that has each fault.
-func (s *Settings) admitHosts(program *model.Program) (problems []model.Problem) {
+func (s *Settings) reviewHosts(program *model.Program) []Finding {
+	var findings []Finding
 	playbook, c := program.Playbook, checker{Settings: s, early: true}
 	played, variables := playedHosts(program), newHostVariables(playbook)
 	for _, host := range playbook.Hosts {
 		if host.Excluded || !played[host.Name] {
 			continue
 		}
-		before := len(c.refusals)
+		before := len(c.findings)
 		c.task(&model.Task{Action: model.Action{Module: &model.Module{Connection: variables.connection(host)}}})
-		for _, refusal := range c.refusals[before:] {
-			problems = append(problems, model.Problem{Message: fmt.Sprintf("host %q: %s", host.Name, refusal)})
+		for _, finding := range c.findings[before:] {
+			finding.Where = fmt.Sprintf("host %q", host.Name)
+			findings = append(findings, finding)
 		}
 	}
-	return problems
+	return findings
 }
 
 // playedHosts are those of each play that has a task for a runner, and whose pattern is a list of names.

@@ -3,8 +3,6 @@
 package stack
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,11 +10,8 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// Variable is the environment variable that holds the Settings, as JSON.
-const Variable = "STILE_STACK"
-
 // Version is that of the Settings that this release writes and reads.
-const Version = 1
+const Version = 2
 
 // How a function's 15 minutes are shared out.
 const (
@@ -44,6 +39,8 @@ type Settings struct {
 	Runners []Runner `json:"runners"`
 	// Fargate is nil in a stack that has none.
 	Fargate *Fargate `json:"fargate,omitempty"`
+	// ServiceAccounts has the ARN of each one's role.
+	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
 
 	// Functions are patterns of ARNs. Buckets and Secrets are patterns of names.
 	Functions    []string `json:"functions,omitempty"`
@@ -60,7 +57,7 @@ type Settings struct {
 	JWT       *JWT      `json:"jwt,omitempty"`
 	Schedules Schedules `json:"schedules"`
 
-	// The construct sets neither of these two. Tests add them to the template that it synthesizes.
+	// The construct sets neither of these two. Tests add them to the file that it writes.
 
 	// Loopback is a range of loopback addresses that workflows may reach all the same.
 	Loopback string `json:"loopback,omitempty"`
@@ -81,18 +78,6 @@ type Schedules struct {
 	Function        string `json:"function"`
 	Role            string `json:"role"`
 	DeadLetterQueue string `json:"deadLetterQueue"`
-}
-
-// Parse reads the value of Variable.
-func Parse(text string) (*Settings, error) {
-	var s Settings
-	if err := json.Unmarshal([]byte(text), &s); err != nil {
-		return nil, fmt.Errorf("%s does not hold a stack's settings; deploy the function with stile's construct: %w", Variable, err)
-	}
-	if s.Version != Version {
-		return nil, fmt.Errorf("%s has version %d, and this build reads %d; deploy the stack and the functions from one release", Variable, s.Version, Version)
-	}
-	return &s, nil
 }
 
 // Worker is the name of the worker function.
@@ -123,6 +108,10 @@ func Span(task *model.Task) time.Duration {
 		return task.Timeout + WrapUp
 	}
 	return task.Timeout
+}
+
+func matchAll(patterns, texts []string) bool {
+	return !slices.ContainsFunc(texts, func(text string) bool { return !matchesAny(patterns, text) })
 }
 
 func matchesAny(patterns []string, text string) bool {

@@ -1,9 +1,12 @@
 package stack
 
 import (
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -19,9 +22,10 @@ var settings = &Settings{
 	Bucket: "own-bucket", Own: "Stile1234-", Machine: "arn:aws:states:eu-west-1:111111111111:stateMachine:Stile1234-runs",
 	Functions: []string{here + "app-*", here + "Stile*", here + "pinned:live", "arn:aws:lambda:us-east-1:222222222222:function:theirs"},
 	Buckets:   []string{"reports", "own-*"}, Secrets: []string{"db-*"},
+	ServiceAccounts: map[string]string{"ci.builder": "arn:aws:iam::111111111111:role/ci"},
 	Runners: []Runner{
-		{Name: DefaultRunner, Timeout: 10 * time.Minute, Images: []string{"alpine*"}},
-		{Name: "quick", Timeout: time.Minute, Images: []string{"python:3.*"}},
+		{Name: DefaultRunner, Timeout: 10 * time.Minute, ScratchMB: 512, Images: []string{"alpine*"}},
+		{Name: "quick", Timeout: time.Minute, ScratchMB: 512, Images: []string{"python:3.*"}, Extended: true},
 	},
 }
 
@@ -55,7 +59,10 @@ func TestAdmit(t *testing.T) {
 		{"", image("{{workflow.name}}"), ""},
 		{"", image("node"), "no runner of this stack stands in for the image node"},
 		{"", image("alpine") + ", serviceAccountName: quick", `the runner "quick" does not stand in for the image alpine`},
-		{"serviceAccountName: argo,", sh, "use one of default, quick"},
+		{"serviceAccountName: argo,", sh, "its steps get the default one"},
+		{"serviceAccountName: ci.builder,", image("python:3.13"), ""},
+		{"", input("git: {repo: 'https://example.com/r'}"), `needs git, which the runner "default" lacks`},
+		{"serviceAccountName: quick,", input("git: {repo: 'https://example.com/r'}"), ""},
 		{"serviceAccountName: argo,", sh + ", serviceAccountName: default", ""},
 
 		{"", sh + ", timeout: 10m", ""},
@@ -149,8 +156,16 @@ func TestTransportOpensOnlyTheGivenRange(t *testing.T) {
 	}
 }
 
-func TestParseRefusesAnotherVersion(t *testing.T) {
-	if _, err := Parse(`{"version": 2}`); err == nil || !strings.Contains(err.Error(), "from one release") {
+func TestLoad(t *testing.T) {
+	if _, err := Load(`{"version": 1}`); err == nil || !strings.Contains(err.Error(), "from one release") {
 		t.Errorf("got %v", err)
+	}
+	deployed := Deployed{Version: Version, File: filepath.Join(t.TempDir(), "settings"), Values: []string{`a"b`, Blank(0)}}
+	if err := os.WriteFile(deployed.File, []byte(`{"table": "`+Blank(0)+`/`+Blank(1)+`"}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	variable, _ := json.Marshal(deployed)
+	if loaded, err := Load(string(variable)); err != nil || loaded.Table != `a"b/`+Blank(0) {
+		t.Errorf("got %+v, %v", loaded, err)
 	}
 }

@@ -17,9 +17,10 @@ import (
 // NewExecutor returns that of a stack, for reconcile and the worker alike. It performs only what the stack allows.
 func NewExecutor(settings *stack.Settings, config aws.Config, bucket job.Bucket) executor.Executor {
 	secrets := secretsmanager.New(config, settings.SecretPrefix)
+	accounts := newRoles(settings, config)
 	config.HTTPClient = nil // Its timeout suits AWS's own answers, not those of a step.
 	functions := lambdastep.New(lambdastep.Config{AWS: func(context.Context) (aws.Config, error) { return config, nil }})
-	processes := &runners{job.Lender{Settings: settings, Bucket: bucket, Secrets: secrets}, functions}
+	processes := &runners{job.Lender{Settings: settings, Bucket: bucket, Secrets: secrets}, functions, accounts}
 	return checked{settings, executor.Router{
 		Pod:    processes,
 		Module: processes,

@@ -29,6 +29,7 @@ type runners struct {
 	job.Lender
 	// functions sends each invocation once, and waits out throttling.
 	functions executor.Executor
+	roles     roles
 }
 
 func (r *runners) Execute(ctx context.Context, task *model.Task, _ func(string)) model.Result {
@@ -38,6 +39,9 @@ func (r *runners) Execute(ctx context.Context, task *model.Task, _ func(string))
 		return job.Fault(model.ReasonCannotStart, "%v", err)
 	}
 	request, err := r.Request(ctx, task, endBy)
+	if err == nil {
+		request.Role, err = r.roles.lend(ctx, task)
+	}
 	if ctx.Err() != nil {
 		return stoppedResult
 	} else if err != nil {
