@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
@@ -20,6 +21,8 @@ type control struct {
 	dryRun  bool
 	// done is what a dry run says would become of a run.
 	done string
+	// takesDamaged has change given a run that cannot be read too, with nothing but its name.
+	takesDamaged bool
 	// change is given a run as it stood before.
 	change func(ctx context.Context, backend runService, run *view.Run, request service.Request) error
 }
@@ -37,6 +40,9 @@ func (c *control) complete(a *app, command *cobra.Command) *cobra.Command {
 		c.request.By = userName()
 		return a.eachRun(names, func(name string) error {
 			run, err := getHead(ctx, backend, name)
+			if c.takesDamaged && errors.Is(err, codec.ErrDamaged) {
+				run, err = &view.Run{Metadata: view.Metadata{Name: name}}, nil
+			}
 			switch {
 			case err != nil:
 				return err
@@ -115,12 +121,14 @@ func (a *app) terminateCommand() *cobra.Command {
 		if err := backend.Terminate(ctx, name, request); err != nil {
 			return err
 		}
-		if err := a.seeToEnd(ctx, backend, name); err != nil {
+		// Terminate has itself waited for a damaged run.
+		if err := a.seeToEnd(ctx, backend, name); err != nil && !errors.Is(err, codec.ErrDamaged) {
 			return err
 		}
 		a.out.Print(name + " terminated")
 		return nil
 	}}
+	c.takesDamaged = true
 	return c.complete(a, &cobra.Command{
 		Use:     "terminate [RUN...]",
 		Short:   "End a run at once, without its exit handlers",

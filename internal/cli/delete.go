@@ -2,10 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/view"
 )
 
 func (a *app) deleteCommand() *cobra.Command {
@@ -14,7 +18,8 @@ func (a *app) deleteCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "delete [RUN...]",
 		Short: "Remove runs that have ended, with their logs and artifacts",
-		Long:  "Remove the runs that are named, or else those that the flags select. One that has not ended is kept.",
+		Long: `Remove the runs that are named, or else those that the flags select. One that has not ended is kept,
+unless it is too damaged to go on. This works on a full disk too.`,
 		Example: `  stile delete release-x7k2p
   stile delete --older 30d --dry-run
   stile delete --completed -l team=data`,
@@ -32,6 +37,10 @@ func (a *app) deleteCommand() *cobra.Command {
 func (a *app) delete(ctx context.Context, backend runService, name string, dryRun bool) error {
 	if name == service.Latest || dryRun {
 		run, err := getHead(ctx, backend, name)
+		if errors.Is(err, codec.ErrDamaged) {
+			run, err = &view.Run{Metadata: view.Metadata{Name: name}}, nil
+			run.Status.Phase = model.Error
+		}
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/core"
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/journal"
@@ -97,15 +98,17 @@ type Outcome struct {
 // Drive takes a run as far as it can. It never returns with a call in flight.
 func (d *Driver) Drive(ctx context.Context, id model.RunID, options Options) (Outcome, error) {
 	opening, err := d.Runs.Open.Get(ctx, string(id))
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	open := err == nil || opening.Damage != nil
+	if !open && !errors.Is(err, store.ErrNotFound) {
 		return Outcome{}, err
 	}
-	open := err == nil
-	if open && options.Generation != 0 && options.Generation != opening.Value.Generation {
+	if err == nil && options.Generation != 0 && options.Generation != opening.Value.Generation {
 		return Outcome{}, journal.ErrStale
 	}
 	j, err := d.Runs.Load(ctx, id)
-	if err != nil {
+	if errors.Is(err, codec.ErrDamaged) {
+		return d.endDamaged(ctx, id, options.Workers, err)
+	} else if err != nil {
 		return Outcome{}, err
 	}
 	if !open && j.State.Status().Phase.Terminal() {

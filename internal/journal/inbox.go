@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -33,7 +34,11 @@ func (r *Runs) Inbox(ctx context.Context, id model.RunID) (events []model.Event,
 	}
 	for _, item := range items {
 		var batch []model.Event
-		if _, err := codec.Decode(ctx, r.itemPlace(id, item.ID), item.Data, &batch); err != nil {
+		_, err := codec.Decode(ctx, r.itemPlace(id, item.ID), item.Data, &batch)
+		if errors.Is(err, codec.ErrDamaged) {
+			// It may have been a request to stop, so the run must not go on without it.
+			batch = []model.Event{{Kind: model.EventAbandon, Message: "a message to the run cannot be read: " + err.Error()}}
+		} else if err != nil {
 			return nil, nil, fmt.Errorf("inbox of run %s: %w", id, err)
 		}
 		events, itemIDs = append(events, batch...), append(itemIDs, item.ID)

@@ -77,9 +77,9 @@ func (r *Runs) open(ctx context.Context, id model.RunID) error {
 
 // IsOpen reports whether a run is still to be driven.
 func (r *Runs) IsOpen(ctx context.Context, id model.RunID) (bool, error) {
-	_, err := r.Open.Get(ctx, string(id))
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
+	row, err := r.Open.Get(ctx, string(id))
+	if errors.Is(err, store.ErrNotFound) || row.Damage != nil {
+		return row.Damage != nil, nil
 	}
 	return err == nil, err
 }

@@ -39,15 +39,6 @@ func (h *Home) markUnattended(ctx context.Context, run *view.Run) error {
 	return err
 }
 
-// Delete is the service's. It takes a run as soon as that has ended.
-func (h *Home) Delete(ctx context.Context, name string) error {
-	name, err := h.settle(ctx, name)
-	if err != nil {
-		return err
-	}
-	return h.Service.Delete(ctx, name)
-}
-
 // Mend is the service's. It takes a run as soon as that has ended.
 func (h *Home) Mend(ctx context.Context, name string, correction service.Correction) (view.Receipt, error) {
 	name, err := h.settle(ctx, name)

@@ -37,7 +37,8 @@ func (h *Home) NewKeeper() *Keeper { return &Keeper{home: h} }
 
 // TakeUp looks at every unfinished run once. Call it again and again.
 func (k *Keeper) TakeUp(ctx context.Context) error {
-	open, err := k.home.runs.Open.List(ctx, store.Query{})
+	k.home.reserve().RenewReserve()
+	open, err := k.home.runs.Open.Survey(ctx, store.Query{})
 	if err != nil {
 		return err
 	}

@@ -28,12 +28,17 @@ func (a Agenda[T]) Add(ctx context.Context, at model.Instant, name string, value
 }
 
 // Settle calls do for each record that is due, and then removes it.
-// A record for which that fails stays due, and holds up no other.
+// A record for which that fails stays due, and holds up no other. One that is damaged is reported once, and removed.
 func (a Agenda[T]) Settle(ctx context.Context, now model.Instant, do func(due model.Instant, name string, value T) error) error {
 	var failure error
 	for query := (store.Query{Limit: 50}); ; {
-		rows, err := a.table.List(ctx, query)
+		rows, err := a.table.Survey(ctx, query)
 		for _, row := range rows {
+			query.After = row.Name
+			if row.Damage != nil {
+				failure = cmp.Or(failure, row.Damage, a.table.Purge(ctx, row.Name))
+				continue
+			}
 			digits, name, _ := strings.Cut(row.Name, "/")
 			due, _ := strconv.ParseInt(digits, 10, 64)
 			if model.Instant(due) > now {
@@ -43,7 +48,7 @@ func (a Agenda[T]) Settle(ctx context.Context, now model.Instant, do func(due mo
 			if err == nil {
 				err = a.table.Delete(ctx, row.Name, store.Any)
 			}
-			failure, query.After = cmp.Or(failure, err), row.Name
+			failure = cmp.Or(failure, err)
 		}
 		if len(rows) < query.Limit {
 			return cmp.Or(failure, err)

@@ -2,8 +2,10 @@ package service
 
 import (
 	"context"
+	"errors"
 	"unicode/utf8"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -64,9 +66,20 @@ func (s *Service) Stop(ctx context.Context, name string, request Request) error 
 	return s.control(ctx, name, model.EventStop, request)
 }
 
-// Terminate ends a run at once.
+// Terminate ends a run at once, even one that is damaged.
 func (s *Service) Terminate(ctx context.Context, name string, request Request) error {
-	return s.control(ctx, name, model.EventTerminate, request)
+	err := s.control(ctx, name, model.EventTerminate, request)
+	if !errors.Is(err, codec.ErrDamaged) {
+		return err
+	}
+	id, err := s.Resolve(ctx, name)
+	if err != nil {
+		return err
+	}
+	if ended, err := s.endDamaged(ctx, id, request); ended || err != nil {
+		return err
+	}
+	return Errorf(ErrConflict, "run %[1]s is damaged, and has already ended; to remove it: stile delete %[1]s", name)
 }
 
 func (s *Service) control(ctx context.Context, name string, kind model.EventKind, request Request) error {

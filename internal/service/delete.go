@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -16,21 +17,37 @@ type Remover interface {
 	Remove(ctx context.Context, id model.RunID)
 }
 
-// Delete removes a run that has ended, with its logs and artifacts.
+// Delete removes a run that has ended or is damaged, with its logs and artifacts.
 func (s *Service) Delete(ctx context.Context, name string) error {
 	id, err := s.Resolve(ctx, name)
 	if err != nil {
 		return err
 	}
-	// Only the journal can tell that an open run has ended, since its summary is written later.
 	if open, err := s.runs.IsOpen(ctx, id); err == nil && open {
-		if j, err := s.runs.Load(ctx, id); err == nil && j.State.Status().Phase.Terminal() {
-			if err := s.awaitClosing(ctx, j); err != nil {
-				return err
-			}
+		if err := s.closeToDelete(ctx, id); err != nil {
+			return err
 		}
 	}
-	return s.remove(ctx, id, model.At(time.Now()))
+	if err := s.remove(ctx, id, model.At(time.Now())); err != nil {
+		return err
+	}
+	// The summary of a damaged run may not have known the name.
+	return release(ctx, s.names, name, func(holder model.RunID) bool { return holder == id })
+}
+
+// closeToDelete waits for an open run that has ended or cannot go on. Only the journal
+// can tell, since the summary is written later.
+func (s *Service) closeToDelete(ctx context.Context, id model.RunID) error {
+	j, err := s.runs.Load(ctx, id)
+	switch {
+	case errors.Is(err, codec.ErrDamaged):
+		_, err := s.endDamaged(ctx, id, Request{})
+		return err
+	case err == nil && j.State.Status().Phase.Terminal():
+		return s.awaitClosing(ctx, j)
+	default:
+		return nil
+	}
 }
 
 // Expire removes the runs whose time to live is over, and finishes removals that a crash cut short.
@@ -47,6 +64,12 @@ func (s *Service) Expire(ctx context.Context) error {
 // remove deletes a run that had ended by a time. It marks the run first and
 // deletes its summary last, so that no reader sees a part of it.
 func (s *Service) remove(ctx context.Context, id model.RunID, endedBy model.Instant) error {
+	// It mends a summary that is damaged or missing.
+	if _, err := s.runs.Summary(ctx, id); errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
 	row, err := s.runs.Summaries.Update(ctx, string(id), func(run *journal.Summary, exists bool) (record.Action, error) {
 		if !exists || run.Deleted {
 			return record.Keep, nil
@@ -82,11 +105,14 @@ func release[T any](ctx context.Context, table record.Table[T], name string, isO
 	if name == "" {
 		return nil
 	}
-	_, err := table.Update(ctx, name, func(holder *T, _ bool) (record.Action, error) {
+	row, err := table.Update(ctx, name, func(holder *T, _ bool) (record.Action, error) {
 		if isOurs(*holder) {
 			return record.Remove, nil
 		}
 		return record.Keep, nil
 	})
+	if row.Damage != nil {
+		return table.Purge(ctx, name)
+	}
 	return err
 }

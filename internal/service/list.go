@@ -44,13 +44,13 @@ func (s *Service) List(ctx context.Context, filter Filter) (Page, error) {
 			page.Next = query.After
 			return page, nil
 		}
-		rows, err := s.runs.Summaries.List(ctx, query)
+		rows, err := s.summaries(ctx, query)
 		if err != nil {
 			return page, err
 		}
 		for _, row := range rows {
 			switch {
-			case row.Value.CreatedAt < filter.Since:
+			case row.Value.CreatedAt < filter.Since && row.Value.CreatedAt != 0: // A damaged run may have no time.
 				return page, nil
 			case filter.Limit > 0 && len(page.Runs) == filter.Limit:
 				page.Next = query.After

@@ -30,10 +30,17 @@ func (s *Service) Resolve(ctx context.Context, name string) (model.RunID, error)
 		return "", noSuchRun(name)
 	}
 	row, err := s.names.Get(ctx, name)
-	if errors.Is(err, store.ErrNotFound) {
-		return "", noSuchRun(name)
+	switch {
+	case row.Damage != nil:
+		return s.resolveByListing(ctx, name, err)
+	case !errors.Is(err, store.ErrNotFound):
+		return row.Value, err
 	}
-	return row.Value, err
+	// A run that is too damaged to know its name is listed by its id.
+	if summary, _ := s.runs.Summaries.Get(ctx, name); summary.Value.Name == name {
+		return summary.Value.ID, nil
+	}
+	return "", noSuchRun(name)
 }
 
 func (s *Service) latest(ctx context.Context) (model.RunID, error) {

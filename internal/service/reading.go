@@ -72,7 +72,7 @@ func (s *Service) read(ctx context.Context, name string, use func(*reading) erro
 	if err := r.refresh(ctx, s.runs); errors.Is(err, store.ErrNotFound) {
 		return noSuchRun(name)
 	} else if err != nil {
-		return err
+		return journal.Unreadable(name, err)
 	}
 	r.nodes.Store(int64(len(r.journal.State.Nodes)))
 	return use(r)
@@ -175,5 +175,5 @@ func (s *Service) Load(ctx context.Context, name string) (*journal.Journal, erro
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, noSuchRun(name)
 	}
-	return j, err
+	return j, journal.Unreadable(name, err)
 }

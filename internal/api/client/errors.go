@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/stile-workflows/stile/internal/api"
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/service"
 )
 
@@ -19,6 +21,11 @@ type statusError struct {
 }
 
 func (e *statusError) Error() string { return e.message }
+
+// Is knows damage by its words, since its status is that of any fault of the server's.
+func (e *statusError) Is(target error) bool {
+	return target == codec.ErrDamaged && strings.Contains(e.message, target.Error())
+}
 
 var kinds = map[int]error{
 	http.StatusBadRequest:            service.ErrRefused,

@@ -8,9 +8,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/driver"
-	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/record"
 )
 
 // mostReadings bounds the sweeps that try to read a hopeless run.
@@ -103,19 +101,5 @@ func ending(state *model.State, now model.Instant) *model.Changes {
 
 // endSummary ends a run that cannot even be read: in listings, for its owner and for those who await its locks.
 func (r *round) endSummary(ctx context.Context, id model.RunID, now model.Instant) (*model.State, error) {
-	row, err := r.Runs.Summaries.Update(ctx, string(id), func(run *journal.Summary, _ bool) (record.Action, error) {
-		if run.Verdict.Phase.Terminal() {
-			return record.Keep, nil
-		}
-		run.ID, run.Verdict, run.FinishedAt = id, abandoned, now
-		return record.Write, nil
-	})
-	run := row.Value
-	return &model.State{
-		Submission: model.Submission{
-			ID: id, Name: run.Name, CreatedAt: run.CreatedAt, Owner: run.Owner, ScheduledAt: run.ScheduledAt,
-			Program: &model.Program{Labels: run.Labels},
-		},
-		Nodes: []*model.Node{{Kind: model.KindWorkflow, Status: model.Status{Verdict: run.Verdict, FinishedAt: run.FinishedAt}}},
-	}, err
+	return r.Runs.EndUnread(ctx, id, abandoned, now)
 }

@@ -106,7 +106,7 @@ func (r *round) visitAll(ctx context.Context) error {
 	// It is fixed before any listing, so that what was opened after one is not missed in it.
 	settled := model.At(time.Now().Add(-grace))
 	for query := (store.Query{Limit: pageSize}); ; {
-		rows, err := r.Runs.Open.List(ctx, query)
+		rows, err := r.Runs.Open.Survey(ctx, query)
 		if err != nil {
 			return err
 		}
@@ -181,7 +181,7 @@ func (r *round) advance(ctx context.Context, o *orphan) (err error) {
 // lastEntry returns how far a journal goes, without reading the run. It is 0 if there is no such run.
 func (r *round) lastEntry(ctx context.Context, o orphan) (uint64, error) {
 	summary, err := r.Runs.Summaries.Get(ctx, string(o.id))
-	if err != nil && !errors.Is(err, store.ErrNotFound) || summary.Value.Deleted {
+	if err != nil && !errors.Is(err, store.ErrNotFound) && summary.Damage == nil || summary.Value.Deleted {
 		return 0, err
 	}
 	entries, err := r.Runs.Store.Entries(ctx, o.id, max(1, summary.Value.Seq, o.opening.Seq))

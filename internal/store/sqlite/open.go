@@ -15,10 +15,12 @@ import (
 	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-const schemaVersion = 1
+// schemaVersion 2 has the tables of 1. It keeps away the releases that cannot read what is in them.
+const schemaVersion = 2
 
 // Entries have no row ids, so that an append writes one page and not two. The
 // other tables are searched more, and without row ids a search reads the whole
@@ -30,9 +32,15 @@ CREATE TABLE records (kind TEXT NOT NULL, name TEXT NOT NULL, version TEXT NOT N
 
 // On macOS only fullfsync makes a commit outlast a power cut. Frequent
 // checkpoints keep the log short, and syncing a file that has not grown is quicker.
-const pragmas = "_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)&_pragma=wal_autocheckpoint(128)"
+var pragmas = fmt.Sprintf(
+	"_pragma=busy_timeout(%d)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)&_pragma=wal_autocheckpoint(%d)",
+	busyMillis, checkpointPages)
 
-const maxReaders = 4
+const (
+	busyMillis      = 60_000
+	checkpointPages = 128
+	maxReaders      = 4
+)
 
 // Store is a store.Store in a SQLite file.
 type Store struct {
@@ -40,6 +48,8 @@ type Store struct {
 	db     *sql.DB
 	reads  reads
 	writer *writer
+
+	forOpening, forDeleting reserve
 }
 
 var _ store.Store = (*Store)(nil)
@@ -51,11 +61,21 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: path}
-	if err := s.open(); err != nil {
-		_ = s.Close()
-		return nil, s.explain(err)
+	s := &Store{
+		path:        path,
+		forOpening:  reserve{path: path + "-reserve1", bytes: openingBytes},
+		forDeleting: reserve{path: path + "-reserve2", bytes: deletingBytes},
 	}
+	err = s.explain(s.open())
+	if errors.Is(err, syscall.ENOSPC) && s.forOpening.spend() {
+		_ = s.disconnect()
+		err = s.explain(s.open())
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	s.RenewReserve()
 	return s, nil
 }
 
@@ -90,6 +110,13 @@ func (s *Store) open() error {
 
 // Close waits for the commit in progress, and closes the database.
 func (s *Store) Close() error {
+	err := s.disconnect()
+	s.forOpening.repay()
+	s.forDeleting.repay()
+	return err
+}
+
+func (s *Store) disconnect() error {
 	if s.writer != nil {
 		s.writer.close()
 	}
@@ -139,7 +166,13 @@ func migrate(db *sql.DB) error {
 	if version == schemaVersion {
 		return nil
 	}
-	_, err := db.Exec(fmt.Sprintf("PRAGMA journal_mode=WAL; BEGIN IMMEDIATE; %s PRAGMA user_version=%d; COMMIT", schema, schemaVersion))
+	setVersion := fmt.Sprint("PRAGMA user_version=", schemaVersion)
+	if version > 0 {
+		_, _ = db.Exec(setVersion) // On a full disk it can wait, since each row has its version too.
+		return nil
+	}
+	// With auto_vacuum, the file shrinks as rows are removed.
+	_, err := db.Exec("PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL; BEGIN IMMEDIATE;" + schema + setVersion + "; COMMIT")
 	return err
 }
 
@@ -164,6 +197,8 @@ func (s *Store) explain(err error) error {
 		switch code := failure.Code() & 0xff; {
 		case code == codes.SQLITE_FULL, (code == codes.SQLITE_IOERR || code == codes.SQLITE_CANTOPEN) && s.diskIsFull():
 			err = fmt.Errorf("the disk is full (%w): free some space and try again", syscall.ENOSPC)
+		case code == codes.SQLITE_CORRUPT:
+			err = codec.Damaged("%w", err)
 		case code == codes.SQLITE_BUSY:
 			err = fmt.Errorf("another process, perhaps a suspended one, has kept it locked for a minute: %w", err)
 		}
@@ -172,7 +207,6 @@ func (s *Store) explain(err error) error {
 }
 
 func (s *Store) diskIsFull() bool {
-	const fewBlocks = 16
-	var disk syscall.Statfs_t
-	return syscall.Statfs(filepath.Dir(s.path), &disk) == nil && disk.Bavail < fewBlocks
+	free, known := freeBytes(s.path)
+	return known && free < openingBytes
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"math"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/store/internal/rules"
@@ -114,7 +115,7 @@ func collect[T any](ctx context.Context, statement *sql.Stmt, columns func(*T) [
 	for rows.Next() {
 		var row T
 		if err := rows.Scan(columns(&row)...); err != nil {
-			return nil, err
+			return nil, codec.Damaged("%w", err)
 		}
 		all = append(all, row)
 	}

@@ -22,11 +22,12 @@ func (w *writes) prepare(conn *sql.Conn) error {
 		// A repeat of a write counts as a changed row, and another writer's does not.
 		&w.appendEntry: `INSERT INTO entries VALUES (?, ?, ?, ?)
 			ON CONFLICT DO UPDATE SET write_id = write_id WHERE write_id = excluded.write_id`,
-		&w.purgeEntries: `DELETE FROM entries WHERE run = ?`,
-		&w.post:         `INSERT INTO inbox VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data`,
-		&w.discard:      `DELETE FROM inbox WHERE run = ? AND id = ?`,
-		&w.purgeInbox:   `DELETE FROM inbox WHERE run = ?`,
-		&w.version:      `SELECT version FROM records WHERE kind = ? AND name = ?`,
+		&w.purgeEntries: `DELETE FROM entries
+			WHERE run = ?1 AND seq IN (SELECT seq FROM entries WHERE run = ?1 ORDER BY seq DESC LIMIT ?2)`,
+		&w.post:       `INSERT INTO inbox VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data`,
+		&w.discard:    `DELETE FROM inbox WHERE run = ? AND id = ?`,
+		&w.purgeInbox: `DELETE FROM inbox WHERE rowid IN (SELECT rowid FROM inbox WHERE run = ? LIMIT ?)`,
+		&w.version:    `SELECT version FROM records WHERE kind = ? AND name = ?`,
 		&w.putRecord: `INSERT INTO records VALUES (?, ?, ?, ?)
 			ON CONFLICT DO UPDATE SET version = excluded.version, data = excluded.data`,
 		&w.dropRecord: `DELETE FROM records WHERE kind = ? AND name = ?`,
@@ -39,11 +40,7 @@ func (s *Store) Append(ctx context.Context, run model.RunID, entry store.Entry) 
 		return err
 	}
 	return s.write(ctx, func(w *writes) error {
-		result, err := w.appendEntry.Exec(string(run), int64(entry.Seq), entry.WriteID, entry.Data)
-		if err != nil {
-			return err
-		}
-		changed, err := result.RowsAffected()
+		changed, err := changedRows(w.appendEntry, string(run), int64(entry.Seq), entry.WriteID, entry.Data)
 		if err == nil && changed == 0 {
 			return store.ErrConflict
 		}
@@ -71,19 +68,6 @@ func (s *Store) Discard(ctx context.Context, run model.RunID, ids []string) erro
 			}
 		}
 		return nil
-	})
-}
-
-// Purge implements store.Store.
-func (s *Store) Purge(ctx context.Context, run model.RunID) error {
-	if err := rules.Run(run); err != nil {
-		return err
-	}
-	return s.write(ctx, func(w *writes) error {
-		if err := execute(w.purgeEntries, string(run)); err != nil {
-			return err
-		}
-		return execute(w.purgeInbox, string(run))
 	})
 }
 
@@ -132,6 +116,14 @@ func (w *writes) versionOf(key store.Key) (version store.Version, err error) {
 		return store.Absent, nil
 	}
 	return version, err
+}
+
+func changedRows(statement *sql.Stmt, args ...any) (int64, error) {
+	result, err := statement.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 func execute(statement *sql.Stmt, args ...any) error {
