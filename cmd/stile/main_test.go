@@ -43,11 +43,11 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// environment keeps stile in a folder, and away from any AWS account.
+// environment keeps stile in a folder, and away from any AWS account and any registry.
 func environment(dir string) []string {
 	variables := []string{
 		"PATH=" + filepath.Dir(binary) + string(os.PathListSeparator) + os.Getenv("PATH"),
-		"STILE_HOME=" + filepath.Join(dir, ".home"), "WORK=" + dir,
+		"STILE_HOME=" + filepath.Join(dir, ".home"), "WORK=" + dir, "STILE_RUNTIME=sandbox",
 	}
 	for name, value := range testenv.AWSVariables("http://127.0.0.1:1") {
 		variables = append(variables, name+"="+value)

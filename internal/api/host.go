@@ -9,14 +9,15 @@ import (
 
 // HostOptions are a caller's wishes for steps with an image, under stile serve.
 type HostOptions struct {
-	Runtime     string            `json:"runtime,omitempty" enum:"docker,sandbox,host" doc:"host only if the server was started with it."`
+	Runtime     string            `json:"runtime,omitempty" enum:"docker,builtin,sandbox,host" doc:"host only if the server was started with it."`
 	Mounts      []model.HostMount `json:"mounts,omitempty" doc:"Only those that the server was started with."`
 	Entrypoints map[string]string `json:"entrypoints,omitempty" doc:"Commands by image, for where the image is not used."`
+	Volumes     map[string]string `json:"volumes,omitempty" doc:"Only those that the server was started with."`
 }
 
 // HostOptionsOf is a Host as it is sent. Its folder means nothing to a server.
 func HostOptionsOf(host model.Host) HostOptions {
-	return HostOptions{Runtime: host.Runtime, Mounts: host.Mounts, Entrypoints: host.Entrypoints}
+	return HostOptions{Runtime: host.Runtime, Mounts: host.Mounts, Entrypoints: host.Entrypoints, Volumes: host.Volumes}
 }
 
 // host is the server's, with what a caller may change.
@@ -24,16 +25,21 @@ func (s *server) host(wanted HostOptions) (model.Host, error) {
 	host := s.Host
 	switch wanted.Runtime {
 	case "", host.Runtime:
-	case "docker", "sandbox":
+	case "docker", "builtin", "sandbox":
 		host.Runtime = wanted.Runtime
 	case "host":
 		return host, refuse("the host runtime is only for a server that was started with --runtime host")
 	default:
-		return host, refuse("the runtime is docker, sandbox or host, not %q", wanted.Runtime)
+		return host, refuse("the runtime is docker, builtin, sandbox or host, not %q", wanted.Runtime)
 	}
 	for _, mount := range wanted.Mounts {
 		if !slices.Contains(host.Mounts, mount) {
 			return host, refuse("a path is mounted only by a server that was started with --mount %s:%s", mount.Source, mount.Target)
+		}
+	}
+	for name, folder := range wanted.Volumes {
+		if host.Volumes[name] != folder {
+			return host, refuse("a volume is mapped only by a server that was started with --volume %s=%s", name, folder)
 		}
 	}
 	host.Entrypoints = maps.Collect(maps.All(host.Entrypoints))

@@ -44,6 +44,8 @@ type Host struct {
 	Runtime     string            `json:"runtime,omitempty"`
 	Mounts      []HostMount       `json:"mounts,omitempty"`
 	Entrypoints map[string]string `json:"entrypoints,omitempty"`
+	// Volumes has the folder that stands for each Volume.Outside.
+	Volumes map[string]string `json:"volumes,omitempty"`
 	// Cluster is the one that resource templates act on.
 	Cluster Cluster `json:"cluster,omitzero"`
 }

@@ -47,6 +47,9 @@ func (s *Service) Get(ctx context.Context, name string, page NodePage) (run *vie
 		}
 		seq = r.journal.Seq()
 		run = view.Of(r.journal.State, seq, try)
+		if err := s.addImages(ctx, run, r.journal.State, page); err != nil {
+			return err
+		}
 		page.fill(run, r.journal.State.Try(try), from.node, changed)
 		return nil
 	})

@@ -14,8 +14,11 @@ func (r *Run) Merge(later *Run) {
 	if nodes == nil || r.Status.Try != later.Status.Try {
 		nodes = make(map[string]*Node, len(later.Status.Nodes))
 	}
-	incoming := later.Ordered()
+	incoming, images := later.Ordered(), r.Status.Images
 	*r = *later
+	if r.Status.Images == nil {
+		r.Status.Images = images
+	}
 	r.Status.Nodes = nodes
 	for _, n := range incoming {
 		r.Put(n)

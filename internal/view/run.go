@@ -64,6 +64,8 @@ type Status struct {
 	WaitingCount int           `json:"waitingCount,omitempty"`
 	// Recap counts the tasks of each host of a playbook.
 	Recap map[string]model.Recap `json:"recap,omitzero"`
+	// Images are those that steps have come to. A listing has none, nor have the changes of a run that goes on.
+	Images []Image `json:"images,omitempty"`
 	// Try is 1, and one more for each time that the run was retried. A listing has none.
 	Try int `json:"try,omitempty"`
 	// Earlier has the last of the tries before this one.

@@ -16,7 +16,8 @@ type instances struct{ *Client }
 
 func (c instances) Change(ctx context.Context, r instance.Request) (instance.Receipt, error) {
 	mends := len(r.Files)+len(r.Parameters)+len(r.Unset) > 0
-	moves := len(r.Cluster.Command)+len(r.Host.Mounts)+len(r.Host.Entrypoints) > 0 || r.Host.Runtime != "" || r.Cluster.Namespace != ""
+	moves := len(r.Cluster.Command)+len(r.Host.Mounts)+len(r.Host.Entrypoints)+len(r.Host.Volumes) > 0 ||
+		r.Host.Runtime != "" || r.Cluster.Namespace != ""
 	req := request{method: http.MethodPut, path: route("instances", r.Name), query: query("dryRun", r.DryRun)}
 	switch {
 	case mends && (r.Force || r.Plan != ""):

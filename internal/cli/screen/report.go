@@ -70,6 +70,7 @@ func (s *Screen) facts(run *view.Run, now time.Time) []string {
 		add("Earlier:", earlierTries(run)...)
 	}
 	add("Labels:", labelsOf(run)...)
+	add("Images:", imagesOf(run)...)
 	add("Parameters:", valueLines("", run.Spec.Arguments)...)
 	add("Outputs:", valueLines("", status.Outputs)...)
 	return align(table)
@@ -80,6 +81,17 @@ func labelsOf(run *view.Run) (labels []string) {
 		labels = append(labels, cell(name+"="+run.Metadata.Labels[name], maxValueWidth))
 	}
 	return labels
+}
+
+func imagesOf(run *view.Run) (lines []string) {
+	for _, image := range run.Status.Images {
+		fate := image.Digest
+		if image.NotUsed != "" {
+			fate = "was not used: " + image.NotUsed
+		}
+		lines = append(lines, cell(image.Image+" "+fate, noWidth))
+	}
+	return lines
 }
 
 func earlierTries(run *view.Run) (lines []string) {

@@ -76,6 +76,9 @@ func place(in *model.Instance, change model.InstanceChange) error {
 	if len(host.Mounts) > 0 {
 		in.Host.Mounts = host.Mounts
 	}
+	if len(host.Volumes) > 0 {
+		in.Host.Volumes = host.Volumes
+	}
 	if len(host.Entrypoints) > 0 {
 		in.Host.Entrypoints = host.Entrypoints
 	}
