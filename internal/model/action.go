@@ -70,8 +70,6 @@ type PodPatch struct {
 	Texts []string `json:"texts"`
 	// Fields has what each fieldPath stands for.
 	Fields map[string]string `json:"fields,omitempty"`
-	// Timeouts are the template's, less the activeDeadlineSeconds that a patch may replace.
-	Timeouts []string `json:"timeouts,omitempty"`
 }
 
 // HostAlias gives an address more names.

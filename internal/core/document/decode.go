@@ -1,10 +1,7 @@
 package document
 
 import (
-	"cmp"
-	"maps"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,6 +20,11 @@ func Decode[T any](node *Node, report *Report) T {
 	return Deferred[T]{At: node}.Decode(report)
 }
 
+// DecodeLeniently is Decode for what is not checked for unknown keys, which are only warnings.
+func DecodeLeniently[T any](node *Node, report *Report) T {
+	return Deferred[T]{At: node, lenient: true}.Decode(report)
+}
+
 type decoder struct {
 	report *Report
 	// key is the one whose value is being decoded.
@@ -35,6 +37,8 @@ func (d decoder) decode(node *Node, into reflect.Value) {
 		return
 	}
 	switch target := into.Addr().Interface().(type) {
+	case *Value:
+		target.Text = d.value(node)
 	case **Node:
 		*target = node
 	case *Ignored:
@@ -45,6 +49,16 @@ func (d decoder) decode(node *Node, into reflect.Value) {
 		*target = d.text(node)
 	case *Scalar:
 		target.Text = d.scalar(node)
+	default:
+		if !node.unsettled {
+			d.settled(node, into)
+		}
+	}
+}
+
+// settled decodes into what cannot hold a tag.
+func (d decoder) settled(node *Node, into reflect.Value) {
+	switch target := into.Addr().Interface().(type) {
 	case *bool:
 		*target = d.expect(node, Bool) && node.Text == "true"
 	case *int:
@@ -86,12 +100,21 @@ func (d decoder) text(node *Node) Text {
 	case String:
 		return Text{node.Text, node}
 	case Number, Bool:
-		d.mismatch(node, "text", "; put it in quotes")
+		if !node.keepsSpelling() {
+			d.mismatch(node, "text", "; put it in quotes")
+		}
 		return Text{node.written, node}
 	default:
 		d.mismatch(node, "text", "")
 		return Text{}
 	}
+}
+
+func (d decoder) value(node *Node) Text {
+	if node.keepsSpelling() {
+		return Text{node.written, node}
+	}
+	return d.scalar(node)
 }
 
 func (d decoder) scalar(node *Node) Text {
@@ -167,6 +190,8 @@ func placeEmpty(node *Node, into reflect.Value) {
 		target.At = node
 	case *Scalar:
 		target.At = node
+	case *Value:
+		target.At = node
 	}
 }
 
@@ -181,72 +206,5 @@ func (d decoder) dictionary(node *Node, into reflect.Value) {
 		value := reflect.New(into.Type().Elem()).Elem()
 		d.decode(field.Value, value)
 		into.SetMapIndex(reflect.ValueOf(d.key), value)
-	}
-}
-
-func (d decoder) object(node *Node, into reflect.Value) {
-	layout := layoutOf(into.Type())
-	if layout.place != nil {
-		into.FieldByIndex(layout.place).Set(reflect.ValueOf(Place{node}))
-	}
-	if short, ok := into.Addr().Interface().(Shorthand); ok && node.Kind != Map {
-		d.decode(node, into.FieldByIndex(layout.fields[short.ShortFor()].Index))
-		return
-	}
-	if !d.expect(node, Map) {
-		return
-	}
-	for _, entry := range node.Fields {
-		field, known := layout.fields[entry.Key.Text]
-		if !known {
-			field, known = d.unknown(entry.Key, layout)
-		}
-		if known && entry.Value.Kind != Null {
-			d.field(entry, field, into)
-		}
-	}
-}
-
-// unknown reports a key that no field takes. A lenient decoder still finds a field that differs only in case.
-func (d decoder) unknown(key *Node, layout *layout) (reflect.StructField, bool) {
-	where := ""
-	if d.key != "" {
-		where = " in " + d.key
-	}
-	suggestion := d.report.Suggest(key.Text, maps.Keys(layout.fields))
-	if !d.lenient && !key.source.lenient {
-		advice := cmp.Or(suggestion, d.report.UnknownFieldAdvice)
-		d.report.Errorf(key, "unknown field %q%s%s", key.Text, where, advice)
-		return reflect.StructField{}, false
-	}
-	for name, field := range layout.fields {
-		if strings.EqualFold(name, key.Text) {
-			return field, true
-		}
-	}
-	d.report.Warnf(key, "unknown field %q%s has no effect%s", key.Text, where, suggestion)
-	return reflect.StructField{}, false
-}
-
-func (d decoder) field(entry Field, field reflect.StructField, of reflect.Value) {
-	switch field.Type {
-	case ignoredType:
-		d.report.Ignore(entry.Key)
-	case refusedType:
-		if entry.Value.Kind != String || entry.Value.Text != "" {
-			d.report.Refuse(entry.Key, entry.Key.Text, field.Tag.Get("instead"))
-		}
-	}
-	if !field.IsExported() {
-		return
-	}
-	d.key, d.lenient = entry.Key.Text, d.lenient || d.lenientBelow
-	d.lenientBelow = field.Tag.Get("lenient") != ""
-	d.decode(entry.Value, of.FieldByIndex(field.Index))
-
-	allowed, value := strings.Fields(field.Tag.Get("oneOf")), entry.Value.Text
-	if len(allowed) > 0 && value != "" && !slices.Contains(allowed, value) {
-		d.report.Errorf(entry.Value, "%s must be one of %s, not %q%s",
-			d.key, strings.Join(allowed, ", "), value, d.report.Suggest(value, slices.Values(allowed)))
 	}
 }

@@ -19,6 +19,9 @@ func (t Text) Given() bool { return t.At != nil }
 // passes through a float, and is spelled without an exponent.
 type Scalar struct{ Text }
 
+// Value is a Scalar that is used as text, so that a number may keep its spelling: see AsTyped.
+type Value struct{ Text }
+
 // Place receives the map that the struct which embeds it is decoded from.
 type Place struct{ At *Node }
 
@@ -101,4 +104,14 @@ func (l *layout) collect(t reflect.Type, path []int) {
 			}
 		}
 	}
+}
+
+// Takes reports whether a struct has a field for the key, in any case.
+func Takes[T any](key string) bool {
+	for name := range layoutOf(reflect.TypeFor[T]()).fields {
+		if strings.EqualFold(name, key) {
+			return true
+		}
+	}
+	return false
 }

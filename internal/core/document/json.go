@@ -3,6 +3,7 @@ package document
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -104,25 +105,60 @@ func (t *jsonTree) collection(node *Node, opening json.Delim, depth int) *Node {
 // JSON returns the node as compact JSON, with sorted keys and encoding/json's
 // escapes. It warns of each scalar whose text changes on the way.
 func (n *Node) JSON(report *Report) string {
-	text, _ := json.Marshal(n.plain(report)) // cannot fail: every Text of a number is valid JSON
+	return marshal(n.plain(report, false))
+}
+
+// TextJSON is JSON for values that are used as text. A number that keeps a spelling that JSON lacks becomes a string.
+func (n *Node) TextJSON(report *Report) string { return marshal(n.plain(report, true)) }
+
+func marshal(plain any) string {
+	text, _ := json.Marshal(plain) // cannot fail: every Text of a number is valid JSON
 	return string(text)
 }
 
-func (n *Node) plain(report *Report) any {
-	switch n.Kind {
-	case String:
+// Source returns text from which Read makes the same values. It is JSON, but for numbers that keep their spelling.
+func (n *Node) Source() string {
+	var parts []string
+	switch {
+	case n.Kind == List:
+		for _, item := range n.Items {
+			parts = append(parts, item.Source())
+		}
+		return "[" + strings.Join(parts, ",") + "]"
+	case n.Kind == Map:
+		byKey := func(a, b Field) int { return strings.Compare(a.Key.Text, b.Key.Text) }
+		for _, field := range slices.SortedFunc(slices.Values(n.Fields), byKey) {
+			parts = append(parts, marshal(field.Key.Text)+": "+field.Value.Source())
+		}
+		return "{" + strings.Join(parts, ",") + "}"
+	case n.Kind == String:
+		return marshal(n.Text)
+	case n.keepsSpelling():
+		return n.written
+	default:
 		return n.Text
-	case List:
+	}
+}
+
+func (n *Node) plain(report *Report, asText bool) any {
+	switch {
+	case n.Kind == String:
+		return n.Text
+	case asText && n.keepsSpelling() && json.Valid([]byte(n.written)):
+		return json.RawMessage(n.written)
+	case asText && n.keepsSpelling():
+		return n.written
+	case n.Kind == List:
 		items := make([]any, len(n.Items))
 		for i, item := range n.Items {
-			items[i] = item.plain(report)
+			items[i] = item.plain(report, asText)
 		}
 		return items
-	case Map:
+	case n.Kind == Map:
 		fields := make(map[string]any, len(n.Fields))
 		for _, field := range n.Fields {
 			field.Key.warnIfChanged(field.Key.Text, report)
-			fields[field.Key.Text] = field.Value.plain(report)
+			fields[field.Key.Text] = field.Value.plain(report, asText)
 		}
 		return fields
 	default:

@@ -48,10 +48,14 @@ func (m merger) mergeMaps(base, over *Node) *Node {
 	return &merged
 }
 
-// mergeLists keeps the order of over. An entry that only base has goes before
-// the shared entries that followed it in base, and otherwise last.
 func (m merger) mergeLists(base, over *Node, identity string) *Node {
 	m.inEntry = true
+	return interleave(base, over, identity, func(below, entry *Node) *Node { return m.merge(below, entry, "") })
+}
+
+// interleave merges two lists, and keeps the order of over. An entry that only base has goes before
+// the shared entries that followed it in base, and otherwise last.
+func interleave(base, over *Node, identity string, merge func(below, entry *Node) *Node) *Node {
 	inBase, inOver := map[string]int{}, map[string]bool{}
 	for i, item := range base.Items {
 		inBase[item.TextOf(identity)] = i
@@ -69,11 +73,12 @@ func (m merger) mergeLists(base, over *Node, identity string) *Node {
 		}
 	}
 	for _, item := range over.Items {
+		var below *Node
 		if i, shared := inBase[item.TextOf(identity)]; shared {
 			takeBaseUpTo(i)
-			item = m.merge(base.Items[i], item, "")
+			below = base.Items[i]
 		}
-		merged.Items = append(merged.Items, item)
+		merged.Items = append(merged.Items, merge(below, item))
 	}
 	takeBaseUpTo(len(base.Items))
 	return &merged

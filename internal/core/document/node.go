@@ -42,6 +42,10 @@ type Node struct {
 	tag          string
 	source       *source
 	line, column int
+	// asTyped has a number keep its spelling where it is used as text.
+	asTyped bool
+	// unsettled is set for a string that a tag may yet turn into any value.
+	unsettled bool
 }
 
 // Field is one entry of a map. Its key is a scalar.
@@ -128,3 +132,5 @@ func (n *Node) eachText(yield func(Text) bool) bool {
 	}
 	return true
 }
+
+func (n *Node) keepsSpelling() bool { return n.asTyped && n.Kind == Number }

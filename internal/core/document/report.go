@@ -142,3 +142,15 @@ func printable(text string, limit int) string {
 	}
 	return kept.String()
 }
+
+// AddIfReached takes in another report, whose errors would fail a run only once it got there.
+func (r *Report) AddIfReached(other *Report) {
+	for problem := range other.problems {
+		problem.Warning = problem.Warning || r.Unreached
+		r.Add(problem)
+	}
+	for _, fields := range other.ignored {
+		r.Ignore(fields.first)
+		maps.Copy(r.ignored[fields.first.source.name].names, fields.names)
+	}
+}

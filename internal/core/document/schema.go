@@ -42,7 +42,7 @@ func (defs Definitions) Describe(t reflect.Type) *Schema {
 		return defs.Describe(target.target())
 	case *Text:
 		return typed("string")
-	case *Scalar:
+	case *Scalar, *Value:
 		return typed("string", "number", "boolean")
 	case *bool:
 		return typed("boolean")

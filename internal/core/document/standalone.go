@@ -33,6 +33,9 @@ func (n *Node) Standalone() []byte {
 		return []byte(written)
 	}
 	var indented bytes.Buffer
-	_ = json.Indent(&indented, []byte(meaning+"\n"), "", "  ") // cannot fail: it is JSON
+	source := []byte(n.Source() + "\n")
+	if json.Indent(&indented, source, "", "  ") != nil {
+		return source
+	}
 	return indented.Bytes()
 }

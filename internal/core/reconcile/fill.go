@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -44,12 +45,13 @@ func (replace textMap) inPlace(v reflect.Value) error {
 	case reflect.Map:
 		copied := reflect.MakeMapWithSize(v.Type(), v.Len())
 		for key, value := range v.Seq2() {
-			element := reflect.New(value.Type()).Elem()
+			name, element := reflect.New(key.Type()).Elem(), reflect.New(value.Type()).Elem()
+			name.Set(key)
 			element.Set(value)
-			if err := replace.inPlace(element); err != nil {
+			if err := cmp.Or(replace.inPlace(name), replace.inPlace(element)); err != nil {
 				return err
 			}
-			copied.SetMapIndex(key, element)
+			copied.SetMapIndex(name, element)
 		}
 		v.Set(copied)
 	}

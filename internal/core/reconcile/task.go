@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
@@ -22,7 +21,13 @@ func (r *Run) task(n *node) (task model.Task, err error) {
 		Node: n.ID, Try: len(r.state.Earlier), Attempt: max(n.Status.Attempt, r.attemptsBefore()) + 1, Name: r.state.NodeName(n.ID),
 		Inputs: n.Inputs.Artifacts, WantsResult: n.call.WantsResult || template.Memo != nil,
 	}
-	if task.Action, err = s.action(template.Action); err != nil {
+	var patchedLimit time.Duration
+	if pod := template.Action.Pod; pod != nil {
+		task.Action.Pod, patchedLimit, err = s.pod(pod)
+	} else {
+		task.Action, err = s.action(template.Action)
+	}
+	if err != nil {
 		return task, err
 	}
 	if task.Timeout, err = r.timeLimit(n); err != nil {
@@ -30,6 +35,7 @@ func (r *Run) task(n *node) (task model.Task, err error) {
 	}
 	switch {
 	case task.Action.Pod != nil:
+		task.Timeout = shorter(task.Timeout, patchedLimit)
 		err = s.completePod(&task)
 	case task.Timeout == 0 && task.Action.HTTP != nil:
 		task.Timeout = defaultHTTPTimeout
@@ -54,13 +60,6 @@ func (s scope) action(declared *model.Action) (model.Action, error) {
 // completePod adds what a pod takes from the workflow, and the files that it is to leave.
 func (s scope) completePod(task *model.Task) (err error) {
 	pod, declared := task.Action.Pod, s.outputsOf(s.host)
-	// With no image a command runs on the host, which must never come of a tag.
-	written := s.template(s.host).Action.Pod.All()
-	for i, container := range pod.All() {
-		if written[i].Image != "" && strings.TrimSpace(container.Image) == "" {
-			return fmt.Errorf("the image %s is empty", written[i].Image)
-		}
-	}
 	task.ConfigMaps = s.configMapsOf(pod)
 	if pod.ServiceAccount == "" {
 		if pod.ServiceAccount, err = s.render(s.program.ServiceAccount); err != nil {
@@ -110,8 +109,10 @@ func (r *Run) configMapsOf(pod *model.Pod) map[string]map[string]string {
 		}
 	}
 	for _, volume := range pod.Volumes {
-		if volume.Kind == model.VolumeConfigMap {
-			add(volume.Source)
+		for _, part := range volume.Sources() {
+			if part.Kind == model.VolumeConfigMap {
+				add(part.Source)
+			}
 		}
 	}
 	return named

@@ -83,7 +83,7 @@ func (s scope) arguments(written syntax.Arguments) model.Declarations {
 }
 
 func (s scope) argument(p syntax.Parameter) model.Declaration {
-	s.inArgument = true
+	s.passed = true
 	declaration := model.Declaration{Name: p.Name.Value, Description: p.Description.Value, Enum: choices(p), Value: s.value(p.Value)}
 	if p.Enum != nil && len(p.Enum) == 0 {
 		s.report.Errorf(p.At.Key("enum"), "enum needs at least one value")
@@ -105,7 +105,7 @@ func (s scope) argument(p syntax.Parameter) model.Declaration {
 }
 
 func choices(p syntax.Parameter) []string {
-	return each(p.Enum, func(choice document.Scalar) string { return choice.Value })
+	return each(p.Enum, func(choice document.Value) string { return choice.Value })
 }
 
 func (c *compiler) checkEnum(p syntax.Parameter, value document.Text) {
@@ -124,7 +124,7 @@ func (s scope) value(node *document.Node) *string {
 		s.report.Warnf(node, "a parameter is text, so %s is read as empty; write it as JSON in quotes", node.Kind)
 		return new("")
 	}
-	return new(s.text(document.Decode[document.Scalar](node, s.report).Text))
+	return new(s.text(document.Decode[document.Value](node, s.report).Text))
 }
 
 // checkInputs reports the inputs that a call leaves without a value.

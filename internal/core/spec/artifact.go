@@ -43,8 +43,10 @@ func (s scope) artifacts(what string, written []syntax.Artifact, check func(synt
 }
 
 func (s scope) artifactArguments(written []syntax.Artifact, needSource bool) []model.Artifact {
-	s.inArgument = true
+	passing := s
+	passing.passed = true
 	return s.artifacts("artifact", written, func(a syntax.Artifact, artifact *model.Artifact) {
+		passing.text(a.From)
 		if needSource && artifact.From == "" && artifact.FromExpression == "" && !hasLocation(a) {
 			s.report.Errorf(a.At, "the artifact %q needs from, or a location such as s3, http, git or raw", artifact.Name)
 		}
@@ -52,7 +54,8 @@ func (s scope) artifactArguments(written []syntax.Artifact, needSource bool) []m
 }
 
 func (s scope) inputArtifacts() []model.Artifact {
-	return s.artifacts("input artifact", s.template.Inputs.Artifacts, func(a syntax.Artifact, _ *model.Artifact) {
+	return s.artifacts("input artifact", s.template.Inputs.Artifacts, func(a syntax.Artifact, artifact *model.Artifact) {
+		s.relocate(artifact, false)
 		s.forbid(a.At, "belongs in the arguments of the step that calls this template", "from")
 		s.checkPath(a)
 	})
@@ -61,6 +64,7 @@ func (s scope) inputArtifacts() []model.Artifact {
 func (s scope) outputArtifacts() []model.Artifact {
 	return s.artifacts("output artifact", s.template.Outputs.Artifacts, func(a syntax.Artifact, artifact *model.Artifact) {
 		artifact.GlobalName = s.export("artifacts", a.GlobalName)
+		s.relocate(artifact, artifact.Path != "")
 		s.checkPath(a)
 	})
 }
@@ -144,6 +148,7 @@ func (s scope) s3Location(from *syntax.S3) *model.S3Location {
 		Endpoint: s.text(from.Endpoint), Insecure: from.Insecure, Region: s.text(from.Region),
 		Bucket: s.text(from.Bucket), Key: s.text(from.Key), RoleARN: s.text(from.RoleARN),
 		AccessKey: s.keyRef(from.AccessKey), SecretKey: s.keyRef(from.SecretKey), SessionToken: s.keyRef(from.SessionToken),
+		CreateBucket: from.CreateBucket != nil,
 	}
 }
 

@@ -96,7 +96,7 @@ metadata: {name: other}
 			"template": "main",
 			"arguments": {"parameters": [
 				{"name": "env", "value": "prod", "enum": ["dev", "prod"]},
-				{"name": "size", "value": "1.5"},
+				{"name": "size", "value": "1.50"},
 				{"name": "zone", "configMap": {"name": "limits", "key": "zone"}, "default": "here"}]},
 			"onExit": {"template": "bye"},
 			"hooks": [{"expression": "workflow.status == \"Running\"", "call": {"name": "running", "template": "main"}}]},

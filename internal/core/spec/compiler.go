@@ -41,6 +41,8 @@ type compiler struct {
 	imports  []use
 	// read holds the workflow's variables that the file mentions.
 	read map[string]bool
+	// unfilled is set by PatchPod. It has the cause for each text whose tags could not be filled.
+	unfilled map[*document.Node]error
 	// bound is set for a Package. It holds the mentions of instance, item and items, by the key of their template.
 	bound map[string][]use
 }
@@ -56,12 +58,23 @@ func newCompiler(library *library, report *document.Report) *compiler {
 
 // require reports the keys that a map lacks. What is not a map has been reported already.
 func (c *compiler) require(in *document.Node, what string, keys ...string) {
+	missing(in, keys, func(at *document.Node, key string) { c.report.Errorf(at, "%s needs %s", what, key) })
+}
+
+// expect is require for what Argo does not check, and only a step that starts misses.
+func (c *compiler) expect(in *document.Node, what string, keys ...string) {
+	missing(in, keys, func(at *document.Node, key string) {
+		c.report.Warnf(at, "%s needs %s, or its step cannot start", what, key)
+	})
+}
+
+func missing(in *document.Node, keys []string, report func(at *document.Node, key string)) {
 	if in == nil || in.Kind != document.Map && in.Kind != document.Null {
 		return
 	}
 	for _, key := range keys {
 		if value := in.Get(key); value == nil || value.Kind == document.String && value.Text == "" {
-			c.report.Errorf(in.Key(key), "%s needs %s", what, key)
+			report(in.Key(key), key)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"encoding/base64"
 	"maps"
 
 	"github.com/stile-workflows/stile/internal/core/document"
@@ -33,7 +34,15 @@ func (c *compiler) loadConfigMap(m *manifest) map[string]string {
 	if c.configMaps[m.name] == nil {
 		c.report.Add(m.problems...)
 		c.configMaps[m.name] = map[string]string{}
-		for key, text := range document.Decode[syntax.ConfigMap](m.root, c.report).Data {
+		written := document.Decode[syntax.ConfigMap](m.root, c.report)
+		for key, text := range written.BinaryData {
+			data, err := base64.StdEncoding.DecodeString(text.Value)
+			if err != nil {
+				c.report.Errorf(text.At, "binaryData must be base64: %v", err)
+			}
+			c.configMaps[m.name][key] = string(data)
+		}
+		for key, text := range written.Data {
 			c.configMaps[m.name][key] = text.Value
 		}
 	}

@@ -2,22 +2,30 @@ package spec
 
 import (
 	"cmp"
+	"maps"
+	"math"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
 	"github.com/stile-workflows/stile/internal/core/spec/syntax"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-func (s scope) envVar(written syntax.EnvVar) model.EnvVar {
-	s.require(written.At, "an environment variable", "name")
+func (f furnisher) envVar(written syntax.EnvVar, in syntax.Container) model.EnvVar {
+	f.expect(written.At, "an environment variable", "name")
 	from := written.ValueFrom
 	variable := model.EnvVar{
-		Name: s.text(written.Name), Value: s.text(written.Value), Secret: s.keyRef(from.Secret), ConfigMap: s.configMap(from.ConfigMap, false),
+		Name: f.text(written.Name), Value: f.text(written.Value),
+		Secret: f.keyRef(from.Secret), ConfigMap: f.configMap(from.ConfigMap, false),
 	}
-	if from.Field != nil {
-		variable.Value = s.podField(from.Field)
+	switch {
+	case from.Field != nil:
+		variable.Value = f.podField(from.Field)
+	case from.Resource != nil:
+		variable.Value = f.resourceField(from.Resource, in.Name.Value)
 	}
 	return variable
 }
@@ -26,49 +34,105 @@ func (s scope) envFrom(written syntax.EnvFrom) model.EnvFrom {
 	return model.EnvFrom{Prefix: s.text(written.Prefix), Secret: s.keyRef(written.Secret), ConfigMap: s.configMap(written.ConfigMap, false)}
 }
 
-// loopback is the address of a pod and of its host, as a step sees them.
-const loopback = "127.0.0.1"
+const (
+	// loopback is the address of a pod and of its host, as a step sees them.
+	loopback = "127.0.0.1"
 
-var (
-	podFields = map[string]string{
-		"metadata.name":           "{{pod.name}}",
-		"metadata.uid":            "{{pod.name}}",
-		"spec.nodeName":           "localhost",
-		"status.podIP":            loopback,
-		"status.podIPs":           loopback,
-		"status.hostIP":           loopback,
-		"status.hostIPs":          loopback,
-		"metadata.namespace":      "{{workflow.namespace}}",
-		"spec.serviceAccountName": "{{workflow.serviceAccountName}}",
-		"metadata.labels['workflows.argoproj.io/workflow']":       "{{workflow.name}}",
-		"metadata.annotations['workflows.argoproj.io/node-name']": "{{node.name}}",
-	}
-	metadataField = regexp.MustCompile(`^metadata\.(labels|annotations)\['(.+)'\]$`)
+	accountField  = "spec.serviceAccountName"
+	nodeNameField = "metadata.annotations['workflows.argoproj.io/node-name']"
 )
 
-// podField returns the text that stands for a field of the pod.
-func (s scope) podField(ref *syntax.FieldRef) string {
-	path := ref.Path.Value
-	if account := s.template.ServiceAccountName.Value; account != "" && path == "spec.serviceAccountName" {
-		return account
+var (
+	fixedFields = map[string]string{
+		"metadata.name":      "{{pod.name}}",
+		"metadata.uid":       "{{pod.name}}",
+		"spec.nodeName":      "localhost",
+		"status.podIP":       loopback,
+		"status.podIPs":      loopback,
+		"status.hostIP":      loopback,
+		"status.hostIPs":     loopback,
+		"metadata.namespace": "{{workflow.namespace}}",
+		accountField:         "{{workflow.serviceAccountName}}",
+		nodeNameField:        "{{node.name}}",
+
+		"metadata.labels['workflows.argoproj.io/workflow']": "{{workflow.name}}",
 	}
-	if text, ok := podFields[path]; ok {
-		if text == "{{node.name}}" && s.template.retry != nil {
-			text += "({{retries}})" // the pod is an attempt's
+	metadataField = regexp.MustCompile(`^(metadata\.(?:labels|annotations))\['(.+)'\]$`)
+)
+
+// podFields returns the text that stands for each fieldPath.
+func (s scope) podFields() map[string]string {
+	fields := map[string]string{}
+	for _, family := range []string{"labels", "annotations"} {
+		add := func(key, text string) { fields["metadata."+family+"['"+key+"']"] = text }
+		for name := range s.globals.names("") {
+			if key, found := strings.CutPrefix(name, "workflow."+family+"."); found && key != "json" {
+				add(key, "{{"+name+"}}")
+			}
 		}
-		return text
+		for _, metadata := range []*document.Node{s.run.PodMetadata.At, s.template.Metadata.At} {
+			if own := metadata.Get(family); own != nil {
+				for _, field := range own.Fields {
+					add(field.Key.Text, field.Value.Text)
+				}
+			}
+		}
 	}
-	match := metadataField.FindStringSubmatch(path)
-	if match == nil {
-		s.report.Refuse(ref.At.Key("fieldPath"), "the fieldPath "+strconv.Quote(path), "give the variable a value, which may hold tags such as {{workflow.uid}}")
+	maps.Copy(fields, fixedFields)
+	if s.template.retry != nil {
+		fields[nodeNameField] += "({{retries}})" // the pod is an attempt's
+	}
+	return fields
+}
+
+func (f furnisher) podField(ref *syntax.FieldRef) string {
+	path, fields := ref.Path.Value, f.fields()
+	text, known := fields[path]
+	switch account := cmp.Or(f.spec.ServiceAccountName.Value, f.spec.ServiceAccount.Value); {
+	case path == accountField && account != "":
+		return account
+	case path == "metadata.labels", path == "metadata.annotations":
+		text = listFields(fields, path)
+	case !known && !metadataField.MatchString(path) && !ref.Path.At.Unsettled():
+		f.report.Refuse(ref.At.Key("fieldPath"), "the fieldPath "+strconv.Quote(path), "give a value, which may hold tags such as {{workflow.uid}}")
+	}
+	f.lenient = true
+	return f.text(document.Text{Value: f.fill(document.Text{Value: text, At: ref.At}), At: ref.At})
+}
+
+// listFields returns all labels or all annotations, as the kubelet writes them to a file.
+func listFields(fields map[string]string, family string) string {
+	var lines []string
+	for path, text := range fields {
+		if match := metadataField.FindStringSubmatch(path); match != nil && match[1] == family {
+			lines = append(lines, match[2]+"="+strconv.Quote(text))
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
+}
+
+// resourceField returns a limit or a request, in units of the divisor and rounded up.
+func (f furnisher) resourceField(ref *syntax.ResourceRef, container string) string {
+	var resources syntax.Resources
+	for _, c := range slices.Concat(f.spec.InitContainers, f.spec.Containers) {
+		if c.Name.Value == cmp.Or(ref.Container.Value, container) {
+			resources = c.Resources
+		}
+	}
+	bound, name, _ := strings.Cut(ref.Resource.Value, ".")
+	quantity := resources.Limits[name].Value
+	if bound == "requests" {
+		quantity = cmp.Or(resources.Requests[name].Value, quantity, "0")
+	}
+	amount, isAmount := model.ParseQuantity(quantity)
+	divisor, isDivisor := model.ParseQuantity(cmp.Or(ref.Divisor.Value, "1"))
+	if !isAmount || !isDivisor {
+		if !f.tentative {
+			f.report.Refuse(ref.At, "a resourceFieldRef to a limit that is not set as a quantity", "set "+ref.Resource.Value+" under resources")
+		}
 		return ""
 	}
-	family, key := match[1], match[2]
-	if own := cmp.Or(s.template.Metadata.At.Get(family).Get(key), s.run.PodMetadata.At.Get(family).Get(key)); own != nil {
-		return s.text(document.Text{Value: own.Text, At: own})
-	}
-	if name := "workflow." + family + "." + key; s.globals[name] {
-		return "{{" + name + "}}"
-	}
-	return ""
+	// In thousandths both are whole, so that 100m is exactly 100 times 1m.
+	return strconv.FormatFloat(math.Ceil(math.Round(amount*1000)/cmp.Or(math.Round(divisor*1000), 1000)), 'f', 0, 64)
 }

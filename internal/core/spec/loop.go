@@ -23,7 +23,9 @@ func (s scope) loop(step *syntax.Step) *model.Loop {
 	}
 	loop := &model.Loop{Param: s.text(step.WithParam), Sequence: s.sequence(step.WithSequence), Tolerate: s.tolerate(step.Tolerate)}
 	if len(step.WithItems) > 0 {
-		loop.Items = s.json(step.At.Get("withItems"))
+		items := step.At.Get("withItems")
+		s.checkTexts(items)
+		loop.Items = items.TextJSON(s.report)
 		if len(step.WithItems) > model.MaxNodes {
 			s.report.Errorf(step.At.Key("withItems"), "the loop has more items than the limit of %d nodes in a run", model.MaxNodes)
 		}

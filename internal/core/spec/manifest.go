@@ -32,6 +32,9 @@ func manifestsOf(doc document.Document) []*manifest {
 	}
 	manifests := make([]*manifest, len(roots))
 	for i, root := range roots {
+		if root.TextOf("apiVersion") == ownVersion {
+			root = root.AsTyped()
+		}
 		manifests[i] = &manifest{kind: root.TextOf("kind"), name: root.Get("metadata").TextOf("name"), root: root, problems: doc.Problems}
 	}
 	return manifests

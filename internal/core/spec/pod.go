@@ -4,56 +4,43 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
 	"github.com/stile-workflows/stile/internal/core/spec/syntax"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-func (s scope) pod() *model.Pod {
+// A pod is compiled in two parts. Its frame is what only Argo's templates can say: the members, their order and
+// a script's source. The rest is put into the shape of a Kubernetes pod, patched, and then furnishes the frame.
+
+// pod also returns the pod's activeDeadlineSeconds, unless that is known only when the step starts.
+func (s scope) pod() (*model.Pod, document.Text) {
 	d := s.template
-	pod := &model.Pod{Daemon: d.Daemon, ServiceAccount: s.text(d.ServiceAccountName)}
+	frame := &model.Pod{Daemon: d.Daemon, Containers: []model.Container{{Name: model.MainContainer}}}
+	var members []*document.Node
 	switch {
 	case d.ContainerSet != nil:
-		s.containerSet(pod, d.ContainerSet)
+		members = s.containerSet(frame, d.ContainerSet)
 	case d.Resource != nil:
-		s.resource(pod, d.Resource)
+		s.resource(frame, d.Resource)
+		members = append(members, d.At.NewMap().With("name", d.At.NewText(model.MainContainer)))
 	case d.Script != nil:
-		pod.Containers = []model.Container{s.mainContainer(d.Script.Container)}
-		pod.Containers[0].Source = s.text(d.Script.Source)
+		frame.Containers[0].Source = s.text(d.Script.Source)
+		members = append(members, s.mainContainer(d.Script.Container).Without("source"))
 	case d.Container != nil:
-		pod.Containers = []model.Container{s.mainContainer(*d.Container)}
+		members = append(members, s.mainContainer(*d.Container))
 	}
-	var mirrored []model.Mount
-	if i := slices.IndexFunc(pod.Containers, isMain); i >= 0 {
-		mirrored = pod.Containers[i].Mounts
-	}
-	names := s.taggedNamespace("container", containerName)
-	helper := func(written syntax.Helper) model.Container {
-		names.declare(written.Name, written.At)
-		container := s.container(written.Container)
-		if written.MirrorVolumeMounts {
-			container.Mounts = addMounts(container.Mounts, mirrored)
-		}
-		return container
-	}
-	pod.Init, pod.Sidecars = each(d.InitContainers, helper), each(d.Sidecars, helper)
-	pod.Volumes = s.volumes()
-	return pod
+	return s.furnishPatched(frame, s.podSpec(members))
 }
 
-func isMain(container model.Container) bool { return container.Name == model.MainContainer }
-
-func (s scope) mainContainer(written syntax.Container) model.Container {
+func (s scope) mainContainer(written syntax.Container) *document.Node {
 	d := s.template
+	container := written.At.With("name", written.At.NewText(model.MainContainer))
 	if written.Image.Value == "" {
 		// Without the image that its author gave it, the step would run on the host.
-		written.Image = document.Decode[document.Text](d.librarySpec().Get("templateDefaults").Get(d.body).Get("image"), s.report)
+		image := document.Decode[document.Text](d.librarySpec().Get("templateDefaults").Get(d.body).Get("image"), s.report)
+		container = container.With("image", image.At)
 	}
-	container := s.container(written)
-	container.Name = model.MainContainer
 	paths := map[string]bool{}
 	claim := func(path document.Text) {
 		if path.Value != "" && paths[path.Value] && d.Container != nil {
@@ -70,30 +57,31 @@ func (s scope) mainContainer(written syntax.Container) model.Container {
 	return container
 }
 
-func (s scope) containerSet(pod *model.Pod, set *syntax.ContainerSet) {
-	pod.Set = true
+// containerSet adds the members to a frame, and returns their containers.
+func (s scope) containerSet(frame *model.Pod, set *syntax.ContainerSet) (members []*document.Node) {
+	frame.Set, frame.Containers = true, nil
 	if len(set.Containers) == 0 {
 		s.report.Errorf(set.At.Key("containers"), "a containerSet needs at least one container")
 	}
 	if retry := set.RetryStrategy; retry != nil {
-		pod.SetRetries, pod.SetRetryDelay = s.count("retries", retry.Retries.Text), s.duration("duration", retry.Duration)
+		frame.SetRetries, frame.SetRetryDelay = s.count("retries", retry.Retries.Text), s.duration("duration", retry.Duration)
 	}
-	shared, names := each(set.VolumeMounts, s.mount), s.namespace("container", containerName)
+	names := s.namespace("container", containerName)
 	graph, named := make([]*vertex, len(set.Containers)), map[string]*vertex{}
 	for i, written := range set.Containers {
-		written.Name = s.constant("the name of a container", written.Name)
-		graph[i] = &vertex{name: written.Name.Value, at: written.Name.At}
-		if hasTags(written.Name.Value) || names.declare(written.Name, written.At) {
-			named[written.Name.Value] = graph[i]
+		name := s.constant("the name of a container", written.Name)
+		graph[i] = &vertex{name: name.Value, at: name.At}
+		if hasTags(name.Value) || names.declare(name, written.At) {
+			named[name.Value] = graph[i]
 		}
-		container := s.container(written.Container)
-		container.Mounts = addMounts(container.Mounts, shared)
-		pod.Containers = append(pod.Containers, container)
+		frame.Containers = append(frame.Containers, model.Container{Name: name.Value})
+		members = append(members, sharingMounts(written.At.With("name", written.At.NewText(name.Value)), set.At))
 	}
 	for i, written := range set.Containers {
 		for _, name := range written.Dependencies {
 			if need := named[s.constant("dependencies", name).Value]; need != nil {
-				graph[i].needs, pod.Containers[i].After = append(graph[i].needs, need), append(pod.Containers[i].After, need.name)
+				graph[i].needs = append(graph[i].needs, need)
+				frame.Containers[i].After = append(frame.Containers[i].After, need.name)
 			} else if name.Given() {
 				s.report.Errorf(name.At, "the container %q is not defined%s", name.Value, s.report.Suggest(name.Value, maps.Keys(named)))
 			}
@@ -104,52 +92,62 @@ func (s scope) containerSet(pod *model.Pod, set *syntax.ContainerSet) {
 	if named[model.MainContainer] == nil && len(d.Inputs.Artifacts)+len(d.Outputs.Parameters)+len(d.Outputs.Artifacts) > 0 {
 		s.report.Errorf(set.At.Key("containers"), "a containerSet with input artifacts or with outputs needs a container named main")
 	}
+	return members
 }
 
-func (s scope) container(written syntax.Container) model.Container {
-	size := func(resource string) string {
-		return cmp.Or(s.text(written.Resources.Limits[resource].Text), s.text(written.Resources.Requests[resource].Text))
-	}
-	for _, bound := range []string{"limits", "requests"} {
-		if others := written.At.Get("resources").Get(bound).Without("cpu", "memory"); others != nil {
-			for _, field := range others.Fields {
-				s.report.Ignore(field.Key)
-			}
+// sharingMounts gives a container those of another's mounts whose paths are still free.
+func sharingMounts(container, other *document.Node) *document.Node {
+	mounts := container.Get("volumeMounts").Entries()
+	for _, mount := range other.Get("volumeMounts").Entries() {
+		if !slices.ContainsFunc(mounts, having("mountPath", mount.TextOf("mountPath"))) {
+			mounts = append(mounts, mount)
 		}
 	}
-	if written.Image.Value == "" && len(written.Command) == 0 && written.At != nil && written.At.Kind == document.Map && !s.partial {
-		s.report.Warnf(written.At, "with no image, there is no entry point to fall back on; add a command")
-	}
-	return model.Container{
-		Name: s.text(written.Name), Image: s.text(written.Image), WorkingDir: s.text(written.WorkingDir),
-		Command: each(written.Command, s.text), Args: each(written.Args, s.text),
-		Env: each(written.Env, s.envVar), EnvFrom: each(written.EnvFrom, s.envFrom), Mounts: each(written.VolumeMounts, s.mount),
-		Readiness: s.probe(written), CPU: size("cpu"), Memory: size("memory"),
-	}
+	return container.With("volumeMounts", container.NewList(mounts...))
 }
 
-func (s scope) probe(of syntax.Container) *model.Probe {
-	written := of.ReadinessProbe
-	if written == nil {
-		return nil
+func having(key, text string) func(*document.Node) bool {
+	return func(entry *document.Node) bool { return entry.TextOf(key) == text }
+}
+
+func findNamed(entries []*document.Node, name string) *document.Node {
+	if i := slices.IndexFunc(entries, having("name", name)); i >= 0 {
+		return entries[i]
 	}
-	port := func(port document.Scalar) string {
-		if i := slices.IndexFunc(of.Ports, func(p syntax.Port) bool { return p.Name.Value == port.Value }); i >= 0 {
-			return strconv.Itoa(of.Ports[i].Number)
+	return nil
+}
+
+// podSpec returns the pod that Argo would make of the template, in the shape of a syntax.PodSpec.
+func (s scope) podSpec(members []*document.Node) *document.Node {
+	own, run := s.template.At, s.run.At
+	names := s.taggedNamespace("container", containerName)
+	helper := func(written syntax.Helper) *document.Node {
+		names.declare(written.Name, written.At)
+		if written.MirrorVolumeMounts {
+			return sharingMounts(written.At, findNamed(members, model.MainContainer))
 		}
-		return s.count("a port that is not named under ports", port.Text)
+		return written.At
 	}
-	probe := &model.Probe{DelaySeconds: written.DelaySeconds, PeriodSeconds: written.PeriodSeconds, TimeoutSeconds: written.TimeoutSeconds}
-	switch get := written.HTTPGet; {
-	case written.Exec != nil:
-		probe.Command = each(written.Exec.Command, s.text)
-	case get != nil:
-		probe.Scheme, probe.Port = strings.ToLower(cmp.Or(get.Scheme.Value, "HTTP")), port(get.Port)
-		probe.Path, probe.Headers = s.text(get.Path), each(get.Headers, s.header)
-	case written.TCPSocket != nil:
-		probe.Port = port(written.TCPSocket.Port)
-	default:
-		return nil
+	list := func(containers []*document.Node) *document.Node {
+		return own.NewList(each(containers, withoutEmptyImage)...)
 	}
-	return probe
+	spec := own.NewMap().
+		With("initContainers", list(each(s.template.InitContainers, helper))).
+		With("containers", list(slices.Concat(members, each(s.template.Sidecars, helper)))).
+		With("volumes", own.NewList(s.offeredVolumes()...)).
+		With("hostAliases", own.NewList(slices.Concat(run.Get("hostAliases").Entries(), own.Get("hostAliases").Entries())...)).
+		With("resources", cmp.Or(own.Get("podResources"), run.Get("podResources"))).
+		Adopt("imagePullSecrets", run).Adopt("serviceAccountName", own).Adopt("activeDeadlineSeconds", own)
+	for _, key := range []string{"securityContext", "nodeSelector", "affinity"} {
+		spec = spec.Adopt(key, run).Adopt(key, own)
+	}
+	return spec
+}
+
+// withoutEmptyImage leaves the key only to containers that must never run on the host.
+func withoutEmptyImage(container *document.Node) *document.Node {
+	if container.TextOf("image") == "" {
+		return container.Without("image")
+	}
+	return container
 }

@@ -34,8 +34,9 @@ type scope struct {
 	judged *definition
 
 	// afterCall is set in a call's handlers, which see its outcome.
-	afterCall  bool
-	inArgument bool
+	afterCall bool
+	// passed is set in an argument's value or from, where Argo insists that a task that is read is an ancestor.
+	passed bool
 	// lenient is set where Argo checks no tags, and makes a wrong one a warning.
 	lenient bool
 	// exact is set in the expressions that stile adds, and makes every wrong name an error.
@@ -53,7 +54,11 @@ func (s scope) seeing(names ...string) scope {
 }
 
 func (s scope) text(text document.Text) string {
-	if !s.unchecked && strings.Contains(text.Value, "{{") {
+	if err := s.unfilled[text.At]; err != nil {
+		s.report.Errorf(text.At, "%v", err)
+	}
+	// The tags of a patch are checked as a whole, before it is read.
+	if !s.unchecked && strings.Contains(text.Value, "{{") && !text.At.Unsettled() {
 		references, err := expression.References(text.Value)
 		s.check(text, references, err)
 	}
@@ -154,8 +159,12 @@ func (s scope) count(what string, text document.Text) string {
 
 // json checks all the strings of a value, and returns it as JSON.
 func (s scope) json(node *document.Node) string {
+	s.checkTexts(node)
+	return node.JSON(s.report)
+}
+
+func (s scope) checkTexts(node *document.Node) {
 	for text := range node.Texts() {
 		s.text(text)
 	}
-	return node.JSON(s.report)
 }

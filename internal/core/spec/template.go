@@ -27,7 +27,14 @@ func (c *compiler) compileTemplate(d *definition, outer *scope) {
 		t.Group = s.compileGroup()
 	} else {
 		s.forbid(d.At, "is only for steps and dag templates", groupFields...)
-		t.Action, t.Timeouts = s.action(), s.timeouts()
+		deadline := d.ActiveDeadlineSeconds.Text
+		if d.isPod() {
+			t.Action = &model.Action{}
+			t.Action.Pod, deadline = s.pod()
+		} else {
+			t.Action = s.action()
+		}
+		t.Timeouts = s.timeouts(deadline)
 	}
 	t.Outputs = s.outputs()
 	s.lenient = d.isGroup() || d.RetryStrategy == nil
@@ -40,10 +47,9 @@ func (c *compiler) compileTemplate(d *definition, outer *scope) {
 	c.templates[d.key] = t
 }
 
+// action compiles a leaf that is no pod.
 func (s scope) action() *model.Action {
 	switch d := s.template; {
-	case d.isPod():
-		return &model.Action{Pod: s.pod()}
 	case d.HTTP != nil:
 		return &model.Action{HTTP: s.http(d.HTTP)}
 	case d.Lambda != nil:
@@ -56,13 +62,16 @@ func (s scope) action() *model.Action {
 	return nil
 }
 
-func (s scope) timeouts() []string {
+func (s scope) timeouts(deadline document.Text) []string {
 	d := s.template
 	if _, err := strconv.Atoi(d.Timeout.Value); err == nil {
 		s.report.Errorf(d.Timeout.At, "timeout needs a unit, as in %ss", d.Timeout.Value)
 	}
+	if d.PendingTimeout.At != nil && d.At.Get("synchronization") != nil {
+		s.report.Refuse(d.At.Key("pendingTimeout"), "pendingTimeout on a template that waits for a lock", "use timeout, which counts the wait")
+	}
 	var timeouts []string
-	for _, timeout := range []string{s.duration("timeout", d.Timeout), s.count("activeDeadlineSeconds", d.ActiveDeadlineSeconds.Text)} {
+	for _, timeout := range []string{s.duration("timeout", d.Timeout), s.count("activeDeadlineSeconds", deadline)} {
 		if timeout != "" {
 			timeouts = append(timeouts, timeout)
 		}
@@ -160,7 +169,9 @@ func (s scope) locks(written syntax.Synchronization) []model.Lock {
 		}
 	}
 	for _, mutex := range written.Mutexes {
-		s.require(mutex.At, "a mutex", "name")
+		if mutex.Name.Value == "" {
+			s.report.Warnf(mutex.At, "this mutex has no name, so it is the same as every other that has none")
+		}
 		locks = append(locks, model.Lock{Name: prefix("mutex", mutex.Namespace) + s.text(mutex.Name)})
 	}
 	return locks

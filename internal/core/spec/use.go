@@ -155,7 +155,7 @@ func (s scope) checkOrder(u use, m *member, fact string) {
 		}
 		return
 	}
-	if fact == "status" && !s.afterCall || s.inArgument && !s.afterCall && strings.HasPrefix(u.in.Value, "{{"+u.Name) {
+	if fact == "status" && !s.afterCall && m.step.Hooks == nil || s.passed && !s.afterCall && strings.HasPrefix(u.in.Value, "{{"+u.Name) {
 		complain = u.complain
 	}
 	if m == caller {

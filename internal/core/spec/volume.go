@@ -1,116 +1,141 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
 	"github.com/stile-workflows/stile/internal/core/spec/syntax"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-func (s scope) mount(written syntax.Mount) model.Mount {
-	s.require(written.At, "a volume mount", "name", "mountPath")
-	return model.Mount{Volume: s.text(written.Name), Path: s.text(written.MountPath), SubPath: s.text(written.SubPath), ReadOnly: written.ReadOnly}
-}
+// runClaim starts the claimName that stands for one of the volumeClaimTemplates. No real claim can have it.
+const runClaim = "volumeClaimTemplates/"
 
-// addMounts adds those mounts whose paths are still free.
-func addMounts(own, shared []model.Mount) []model.Mount {
-	for _, mount := range shared {
-		if !slices.ContainsFunc(own, func(m model.Mount) bool { return m.Path == mount.Path }) {
-			own = append(own, mount)
-		}
+// offeredVolumes lists the volumes within the template's reach. The first of a name wins.
+func (s scope) offeredVolumes() (volumes []*document.Node) {
+	claimed := func(claim syntax.VolumeClaim) *document.Node {
+		at, name := claim.At, claim.Metadata.Name.Value
+		return at.NewMap().Adopt("name", claim.Metadata.At).
+			With("persistentVolumeClaim", at.NewMap().With("claimName", at.NewText(runClaim+name)))
 	}
-	return own
-}
-
-// mounts returns the mounts of all of the template's containers.
-func (d *definition) mounts() []syntax.Mount {
-	var mounts []syntax.Mount
-	switch {
-	case d.ContainerSet != nil:
-		mounts = slices.Clone(d.ContainerSet.VolumeMounts)
-		for _, member := range d.ContainerSet.Containers {
-			mounts = append(mounts, member.VolumeMounts...)
-		}
-	case d.Script != nil:
-		mounts = slices.Clone(d.Script.VolumeMounts)
-	case d.Container != nil:
-		mounts = slices.Clone(d.Container.VolumeMounts)
-	}
-	for _, helper := range slices.Concat(d.InitContainers, d.Sidecars) {
-		mounts = append(mounts, helper.VolumeMounts...)
-	}
-	return mounts
-}
-
-// offer is a volume that a template may mount. A claim has only a name.
-type offer struct {
-	syntax.Volume
-	claim bool
-}
-
-// offers lists the volumes within the template's reach. The first of a name wins.
-func (s scope) offers() []offer {
-	offered := func(v syntax.Volume) offer { return offer{Volume: v} }
-	claimed := func(c syntax.VolumeClaim) offer {
-		return offer{Volume: syntax.Volume{Name: c.Metadata.Name}, claim: true}
-	}
-	library := document.Decode[[]syntax.Volume](s.template.librarySpec().Get("volumes"), &document.Report{})
-	return slices.Concat(
-		each(s.template.Volumes, offered), each(s.run.Volumes, offered), each(s.run.VolumeClaimTemplates, claimed), each(library, offered))
-}
-
-// volumes compiles those that the template's containers mount.
-func (s scope) volumes() []model.Volume {
-	mounts := s.template.mounts()
-	if len(mounts) == 0 {
-		return nil
-	}
-	var volumes []model.Volume
-	offers, taken := s.offers(), map[string]bool{}
-	for _, mount := range mounts {
-		name := mount.Name.Value
-		matches := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.Name.Value != name })
-		if len(matches) == 0 {
-			// Either name may hold tags. Then all volumes that it could mean are taken.
-			matches = slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return !matcher(name)(o.Name.Value) && !matcher(o.Name.Value)(name) })
-		}
-		if len(matches) == 0 && name != "" && !s.partial {
-			names := each(offers, func(o offer) string { return o.Name.Value })
-			s.report.Warnf(mount.Name.At, "the volume %q is not defined, so this step cannot start%s", name, s.report.Suggest(name, slices.Values(names)))
-		}
-		for _, o := range matches {
-			if !taken[o.Name.Value] {
-				taken[o.Name.Value] = true
-				volumes = append(volumes, s.volume(o))
-			}
+	taken := map[string]bool{}
+	for _, volume := range slices.Concat(
+		s.template.At.Get("volumes").Entries(), s.run.At.Get("volumes").Entries(),
+		each(s.run.VolumeClaimTemplates, claimed), s.template.librarySpec().Get("volumes").Entries(),
+	) {
+		if name := volume.TextOf("name"); name != "" && !taken[name] {
+			taken[name] = true
+			volumes = append(volumes, ofOneKind(volume))
 		}
 	}
 	return volumes
 }
 
-func (s scope) volume(o offer) model.Volume {
-	if s.outer == nil {
-		s = s.seeing("steps", "tasks") // those around the pod, which are not known here
-	}
-	s.lenient = true // a workflow's volume may hold tags that only some of its templates can fill
-	volume := model.Volume{Name: s.text(o.Name), Kind: model.VolumeOfStep}
-	source := func(name document.Text, files syntax.KeyFiles) *syntax.KeyRef {
-		for _, item := range files.Items {
-			volume.Files = put(volume.Files, s.text(item.Key), s.text(item.Path))
+// ofOneKind keeps the uppermost kind of a volume that has been laid over another.
+func ofOneKind(volume *document.Node) *document.Node {
+	for _, field := range volume.Fields {
+		if key := field.Key.Text; syntax.IsVolumeKind(key) && field.Value.Kind != document.Null {
+			return volume.NewMap().Adopt("name", volume).Adopt(key, volume)
 		}
-		return &syntax.KeyRef{Place: files.Place, Name: name, Optional: files.Optional}
 	}
+	return volume
+}
+
+// checkClaim refuses a claim whose volume would not start empty.
+func (s scope) checkClaim(claim syntax.VolumeClaim) {
+	spec := claim.At.Get("spec")
+	for _, key := range []string{"dataSource", "dataSourceRef", "selector", "volumeName"} {
+		if holds(spec, key) {
+			s.report.Refuse(spec.Key(key), "a claim's "+key, "mount a persistentVolumeClaim that has the data, or fill the volume in a step")
+		}
+	}
+}
+
+func (s scope) mount(written syntax.Mount) model.Mount {
+	s.expect(written.At, "a volume mount", "name", "mountPath")
+	return model.Mount{
+		Volume: s.text(written.Name), Path: s.text(written.MountPath), ReadOnly: written.ReadOnly,
+		SubPath: cmp.Or(s.text(written.SubPathExpr), s.text(written.SubPath)), Expand: written.SubPathExpr.Value != "",
+	}
+}
+
+// addVolumes compiles those that the pod's containers mount.
+func (f furnisher) addVolumes(pod *model.Pod) {
+	taken := map[string]bool{}
+	for _, container := range slices.Concat(f.spec.Containers, f.spec.InitContainers) {
+		for _, mount := range container.VolumeMounts {
+			for _, written := range f.volumesNamed(mount.Name) {
+				if !taken[written.Name.Value] {
+					taken[written.Name.Value] = true
+					pod.Volumes = append(pod.Volumes, f.volume(written))
+				}
+			}
+		}
+	}
+	for _, written := range f.spec.Volumes {
+		if written.Claim != nil && written.Claim.ReadOnly {
+			makeReadOnly(pod, written.Name.Value)
+		}
+	}
+}
+
+func makeReadOnly(pod *model.Pod, volume string) {
+	for _, container := range pod.All() {
+		for i, mount := range container.Mounts {
+			container.Mounts[i].ReadOnly = mount.ReadOnly || mount.Volume == volume
+		}
+	}
+}
+
+// volumesNamed returns the volume that a mount names or, if either name holds tags, all that it could mean.
+func (f furnisher) volumesNamed(name document.Text) []syntax.Volume {
+	offers := f.spec.Volumes
+	if i := slices.IndexFunc(offers, func(v syntax.Volume) bool { return v.Name.Value == name.Value }); i >= 0 {
+		return offers[i : i+1]
+	}
+	matches := slices.DeleteFunc(slices.Clone(offers), func(v syntax.Volume) bool {
+		return !matcher(name.Value)(v.Name.Value) && !matcher(v.Name.Value)(name.Value)
+	})
+	if len(matches) == 0 && name.Value != "" && !f.partial && !f.tentative {
+		names := each(offers, func(v syntax.Volume) string { return v.Name.Value })
+		f.report.Warnf(name.At, "the volume %q is not defined, so this step cannot start%s", name.Value, f.report.Suggest(name.Value, slices.Values(names)))
+	}
+	return matches
+}
+
+func (f furnisher) volume(written syntax.Volume) model.Volume {
+	if f.outer == nil {
+		f.scope = f.seeing("steps", "tasks") // those around the pod, which are not known here
+	}
+	f.lenient = true // a workflow's volume may hold tags that only some of its templates can fill
+	only := ofOneKind(written.At)
+	written = document.DecodeLeniently[syntax.Volume](only, &document.Report{})
+	volume := model.Volume{Kind: model.VolumeOfStep}
 	switch {
-	case o.claim:
+	case written.Claim != nil && strings.HasPrefix(written.Claim.Name.Value, runClaim):
 		volume.Kind = model.VolumeOfRun
-	case o.Secret != nil:
-		volume.Kind, volume.Source = model.VolumeSecret, s.keyRef(source(o.Secret.Name, o.Secret.KeyFiles))
-	case o.ConfigMap != nil:
-		volume.Kind, volume.Source = model.VolumeConfigMap, s.configMap(source(o.ConfigMap.Name, o.ConfigMap.KeyFiles), false)
-	case o.Foreign != nil && o.EmptyDir == nil: // it has both if a workflow lays its own over a WorkflowTemplate's
-		kind := o.At.Fields[slices.IndexFunc(o.At.Fields, func(field document.Field) bool { return field.Value == o.Foreign })].Key
-		s.report.Refuse(kind, "a volume of the kind "+kind.Text, "use emptyDir, volumeClaimTemplates or an artifact, or add a host folder with --mount")
+	case written.Claim != nil:
+		f.expect(written.Claim.At, "a persistentVolumeClaim", "claimName")
+		volume.Kind, volume.Outside = model.VolumeClaim, f.text(written.Claim.Name)
+	case written.HostPath != nil:
+		f.expect(written.HostPath.At, "a hostPath", "path")
+		volume.Kind, volume.Outside = model.VolumeHostPath, f.text(written.HostPath.Path)
+	case written.Secret != nil:
+		volume = joined(f.keyFiles(model.VolumeSecret, written.Secret.Name, written.Secret.KeyFiles))
+	case written.ConfigMap != nil:
+		volume = joined(f.keyFiles(model.VolumeConfigMap, written.ConfigMap.Name, written.ConfigMap.KeyFiles))
+	case written.DownwardAPI != nil:
+		volume = joined(f.fieldFiles(*written.DownwardAPI))
+	case written.Projected != nil:
+		volume = joined(f.projections(written.Projected))
+	case written.Ephemeral != nil:
+		f.checkClaim(written.Ephemeral.Template)
+	case written.Foreign != nil:
+		kind := only.Fields[len(only.Fields)-1].Key
+		f.report.Refuse(kind, "a volume of the kind "+kind.Text, "use emptyDir, volumeClaimTemplates, an artifact, or a persistentVolumeClaim that you map")
 	}
+	volume.Name = f.text(written.Name)
 	return volume
 }

@@ -14,12 +14,15 @@ import (
 
 const highestMaxDepth = 10_000
 
-var apiVersions = []string{"argoproj.io/v1alpha1", "stile/v1"}
+const ownVersion = "stile/v1"
+
+var apiVersions = []string{"argoproj.io/v1alpha1", ownVersion}
 
 // identities names, for each list that Argo merges entry by entry, the field that tells entries apart.
 var identities = map[string]string{
 	"parameters": "name", "artifacts": "name", "templates": "name", "tasks": "name", "volumes": "name",
 	"initContainers": "name", "sidecars": "name", "env": "name", "volumeMounts": "mountPath", "ports": "containerPort",
+	"imagePullSecrets": "name", "hostAliases": "ip",
 }
 
 // document compiles a document that holds a workflow's spec.
@@ -111,7 +114,7 @@ func (c *compiler) inherit(m *manifest, body *document.Node) (syntax.Spec, *mani
 	}
 	for i, merged := range spec.Arguments.Parameters {
 		if p, ok := sourced[merged.Name.Value]; ok {
-			if p.Enum == nil && p.Value != nil && slices.Contains(choices(merged), p.Value.Text) {
+			if p.Enum == nil && p.Value != nil && slices.Contains(choices(merged), document.Decode[document.Value](p.Value, &document.Report{}).Value) {
 				p.Enum = merged.Enum // still guards a value from the command line
 			}
 			spec.Arguments.Parameters[i] = p
@@ -191,6 +194,9 @@ func (s scope) settings(program *model.Program) {
 		if program.MaxDepth = *depth; *depth < 1 || *depth > highestMaxDepth {
 			s.report.Errorf(spec.At.Get("maxDepth"), "maxDepth must be from 1 to %d", highestMaxDepth)
 		}
+	}
+	for _, claim := range spec.VolumeClaimTemplates {
+		s.checkClaim(claim)
 	}
 	ttl := spec.TTLStrategy
 	program.TTL = model.TTL{

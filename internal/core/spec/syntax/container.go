@@ -15,11 +15,28 @@ type Container struct {
 	VolumeMounts   []Mount   `key:"volumeMounts"`
 	Resources      Resources `key:"resources"`
 	ReadinessProbe *Probe    `key:"readinessProbe"`
+	StartupProbe   *Probe    `key:"startupProbe"`
+	LivenessProbe  *Probe    `key:"livenessProbe"`
 	Ports          []Port    `key:"ports"`
 
+	ImagePullPolicy text            `key:"imagePullPolicy"`
+	SecurityContext SecurityContext `key:"securityContext"`
+	Lifecycle       Lifecycle       `key:"lifecycle"`
+	RestartPolicy   text            `key:"restartPolicy"`
+	Stdin           bool            `key:"stdin"`
+
 	_ refused `key:"volumeDevices" instead:"mount a folder with volumeMounts"`
-	_ ignored `key:"imagePullPolicy lifecycle livenessProbe startupProbe resizePolicy restartPolicy restartPolicyRules"`
-	_ ignored `key:"securityContext stdin stdinOnce tty terminationMessagePath terminationMessagePolicy"`
+	_ refused `key:"restartPolicyRules" instead:"give the template a retryStrategy"`
+	_ refused `key:"tty" instead:"remove it, or give the command a terminal with script(1)"`
+	_ ignored `key:"resizePolicy stdinOnce terminationMessagePath terminationMessagePolicy"`
+}
+
+// Lifecycle holds a container's hooks.
+type Lifecycle struct {
+	_ refused `key:"postStart" instead:"run the command at the start of the container's own, or in an init container"`
+	_ refused `key:"stopSignal" instead:"have the command handle SIGTERM"`
+	// Argo ends a container with a signal, so that this does not run.
+	_ ignored `key:"preStop"`
 }
 
 // Script is a container that runs a source file.
@@ -64,10 +81,19 @@ type EnvVar struct {
 
 // EnvSource is where a variable gets its value.
 type EnvSource struct {
-	Secret    *KeyRef   `key:"secretKeyRef"`
-	ConfigMap *KeyRef   `key:"configMapKeyRef"`
-	Field     *FieldRef `key:"fieldRef"`
-	_         refused   `key:"resourceFieldRef fileKeyRef" instead:"give the variable a value"`
+	Secret    *KeyRef      `key:"secretKeyRef"`
+	ConfigMap *KeyRef      `key:"configMapKeyRef"`
+	Field     *FieldRef    `key:"fieldRef"`
+	Resource  *ResourceRef `key:"resourceFieldRef"`
+	_         refused      `key:"fileKeyRef" instead:"read the file in the container's command"`
+}
+
+// ResourceRef names a limit or a request of a container.
+type ResourceRef struct {
+	document.Place
+	Container text   `key:"containerName"`
+	Resource  text   `key:"resource"`
+	Divisor   scalar `key:"divisor"`
 }
 
 // FieldRef names a field of the pod.
@@ -88,7 +114,7 @@ type EnvFrom struct {
 type Resources struct {
 	Limits   map[string]scalar `key:"limits"`
 	Requests map[string]scalar `key:"requests"`
-	_        ignored           `key:"claims"`
+	_        refused           `key:"claims" instead:"no home has devices to claim, so call a service that has them"`
 }
 
 // Port gives a number a name that a probe may use.
@@ -100,14 +126,15 @@ type Port struct {
 
 // Probe tells when a container is ready.
 type Probe struct {
-	Exec           *ExecProbe `key:"exec"`
-	HTTPGet        *HTTPProbe `key:"httpGet"`
-	TCPSocket      *TCPProbe  `key:"tcpSocket"`
-	DelaySeconds   int        `key:"initialDelaySeconds"`
-	PeriodSeconds  int        `key:"periodSeconds"`
-	TimeoutSeconds int        `key:"timeoutSeconds"`
-	_              refused    `key:"grpc" instead:"probe with tcpSocket or exec"`
-	_              ignored    `key:"failureThreshold successThreshold terminationGracePeriodSeconds"`
+	Exec             *ExecProbe `key:"exec"`
+	HTTPGet          *HTTPProbe `key:"httpGet"`
+	TCPSocket        *TCPProbe  `key:"tcpSocket"`
+	DelaySeconds     int        `key:"initialDelaySeconds"`
+	PeriodSeconds    int        `key:"periodSeconds"`
+	TimeoutSeconds   int        `key:"timeoutSeconds"`
+	FailureThreshold int        `key:"failureThreshold"`
+	_                refused    `key:"grpc" instead:"probe with tcpSocket or exec"`
+	_                ignored    `key:"successThreshold terminationGracePeriodSeconds"`
 }
 
 // ExecProbe runs a command.
@@ -117,8 +144,8 @@ type ExecProbe struct {
 
 // TCPProbe opens a connection.
 type TCPProbe struct {
-	Port scalar  `key:"port"`
-	_    ignored `key:"host"`
+	Port scalar `key:"port"`
+	Host text   `key:"host"`
 }
 
 // HTTPProbe makes a request.
@@ -127,65 +154,4 @@ type HTTPProbe struct {
 	Scheme  text         `key:"scheme" oneOf:"HTTP HTTPS"`
 	Path    text         `key:"path"`
 	Headers []HTTPHeader `key:"httpHeaders"`
-}
-
-// Mount places a volume in a container.
-type Mount struct {
-	document.Place
-	Name      text    `key:"name"`
-	MountPath text    `key:"mountPath"`
-	SubPath   text    `key:"subPath"`
-	ReadOnly  bool    `key:"readOnly"`
-	_         refused `key:"subPathExpr" instead:"use subPath, which may hold tags"`
-	_         ignored `key:"mountPropagation recursiveReadOnly"`
-}
-
-// Volume is a folder that containers may mount.
-type Volume struct {
-	document.Place
-	Name      text             `key:"name"`
-	EmptyDir  *EmptyDir        `key:"emptyDir"`
-	Secret    *SecretVolume    `key:"secret"`
-	ConfigMap *ConfigMapVolume `key:"configMap"`
-	// Foreign is a kind that only a cluster has. It is refused if it is mounted.
-	Foreign anything `key:"awsElasticBlockStore azureDisk azureFile cephfs cinder csi downwardAPI ephemeral fc flexVolume flocker gcePersistentDisk gitRepo glusterfs hostPath image iscsi nfs persistentVolumeClaim photonPersistentDisk portworxVolume projected quobyte rbd scaleIO storageos vsphereVolume"`
-}
-
-// EmptyDir is a scratch folder of one step.
-type EmptyDir struct {
-	_ ignored `key:"medium sizeLimit"`
-}
-
-// SecretVolume holds a file for each key of a secret.
-type SecretVolume struct {
-	Name text `key:"secretName"`
-	KeyFiles
-}
-
-// ConfigMapVolume holds a file for each key of a ConfigMap.
-type ConfigMapVolume struct {
-	Name text `key:"name"`
-	KeyFiles
-}
-
-// KeyFiles says which keys become files.
-type KeyFiles struct {
-	document.Place
-	Items    []KeyFile `key:"items"`
-	Optional bool      `key:"optional"`
-	_        ignored   `key:"defaultMode"`
-}
-
-// KeyFile places one key.
-type KeyFile struct {
-	Key  text    `key:"key"`
-	Path text    `key:"path"`
-	_    ignored `key:"mode"`
-}
-
-// VolumeClaim is a scratch folder of the whole run.
-type VolumeClaim struct {
-	document.Place
-	Metadata Metadata `key:"metadata"`
-	_        anything `key:"apiVersion kind spec status"`
 }

@@ -52,8 +52,12 @@ type Template struct {
 	ServiceAccountName text     `key:"serviceAccountName"`
 	Metadata           ignored  `key:"metadata"`
 
-	_ ignored `key:"annotations archiveLocation pendingTimeout priority priorityClassName"`
-	PodPlacement
+	ArchiveLocation ArchiveLocation `key:"archiveLocation"`
+	// PendingTimeout bounds the wait for a node, and for locks.
+	PendingTimeout ignored `key:"pendingTimeout"`
+
+	_ ignored `key:"annotations priority priorityClassName"`
+	PodDefaults
 }
 
 // HTTP is a request.

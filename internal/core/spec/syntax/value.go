@@ -19,11 +19,11 @@ type Outputs struct {
 type Parameter struct {
 	document.Place
 	Name        text       `key:"name"`
-	Description scalar     `key:"description"`
+	Description value      `key:"description"`
 	Value       anything   `key:"value"`
 	Default     anything   `key:"default"`
 	ValueFrom   *ValueFrom `key:"valueFrom"`
-	Enum        []scalar   `key:"enum"`
+	Enum        []value    `key:"enum"`
 	GlobalName  text       `key:"globalName"`
 }
 
@@ -139,20 +139,35 @@ type Artifactory struct {
 
 // S3 is an object or a prefix.
 type S3 struct {
-	Endpoint     text    `key:"endpoint"`
-	Insecure     bool    `key:"insecure"`
-	Region       text    `key:"region"`
-	Bucket       text    `key:"bucket"`
-	Key          text    `key:"key"`
-	AccessKey    *KeyRef `key:"accessKeySecret"`
-	SecretKey    *KeyRef `key:"secretKeySecret"`
-	SessionToken *KeyRef `key:"sessionTokenSecret"`
-	RoleARN      text    `key:"roleARN"`
+	Endpoint     text       `key:"endpoint"`
+	Insecure     bool       `key:"insecure"`
+	Region       text       `key:"region"`
+	Bucket       text       `key:"bucket"`
+	Key          text       `key:"key"`
+	AccessKey    *KeyRef    `key:"accessKeySecret"`
+	SecretKey    *KeyRef    `key:"secretKeySecret"`
+	SessionToken *KeyRef    `key:"sessionTokenSecret"`
+	RoleARN      text       `key:"roleARN"`
+	CreateBucket *NewBucket `key:"createBucketIfNotPresent"`
 	// The SDK's credentials apply whenever no keys are given.
 	_ bool    `key:"useSDKCreds"`
-	_ ignored `key:"addressingStyle createBucketIfNotPresent"`
+	_ ignored `key:"addressingStyle"`
 	_ refused `key:"encryptionOptions" instead:"set default encryption on the bucket"`
 	_ refused `key:"caSecret" instead:"add the certificate to those that the machine trusts"`
+}
+
+// NewBucket has a missing bucket made.
+type NewBucket struct {
+	_ refused `key:"objectLocking" instead:"create the bucket beforehand"`
+}
+
+// ArchiveLocation is where a template's artifacts go, unless they say otherwise.
+type ArchiveLocation struct {
+	document.Place
+	S3 *S3 `key:"s3"`
+	// Foreign is refused if an artifact would go there.
+	Foreign anything `key:"artifactory azure gcs git hdfs http oss plugin raw"`
+	_       ignored  `key:"archiveLogs"`
 }
 
 // Git is a checkout.

@@ -8,6 +8,7 @@ import "github.com/stile-workflows/stile/internal/core/document"
 type (
 	text    = document.Text
 	scalar  = document.Scalar
+	value   = document.Value
 	ignored = document.Ignored
 	refused = document.Refused
 	// anything is taken as it is. Under the name _, it is dropped without a word.
@@ -82,9 +83,9 @@ type CronSpec struct {
 // ConfigMap holds values that workflows read.
 type ConfigMap struct {
 	Header
-	Data map[string]text `key:"data"`
-	_    refused         `key:"binaryData" instead:"put text under data"`
-	_    anything        `key:"immutable"`
+	Data       map[string]text `key:"data"`
+	BinaryData map[string]text `key:"binaryData"`
+	_          anything        `key:"immutable"`
 }
 
 // Spec is what a workflow does.
@@ -116,15 +117,10 @@ type Spec struct {
 	_ anything `key:"artifactRepositoryRef"`
 	_ refused  `key:"shutdown" instead:"remove it, and end a run with stile stop or stile terminate"`
 	_ refused  `key:"ttlSecondsAfterFinished" instead:"write ttlStrategy: {secondsAfterCompletion: SECONDS}"`
-	_ ignored  `key:"archiveLogs artifactGC dnsConfig dnsPolicy executorPlugins hostNetwork imagePullSecrets"`
+	_ ignored  `key:"archiveLogs artifactGC executorPlugins"`
 	_ ignored  `key:"podDisruptionBudget podGC podPriority podPriorityClassName volumeClaimGC"`
-	PodPlacement
-}
-
-// PodPlacement holds the fields of both a workflow and a template that only place or describe a pod.
-type PodPlacement struct {
-	_ ignored `key:"affinity automountServiceAccountToken executor hostAliases nodeSelector podResources"`
-	_ ignored `key:"podSpecPatch resourceClaims schedulerName securityContext tolerations"`
+	PodDefaults
+	PodNetwork
 }
 
 // WorkflowTemplateRef names the document whose spec a workflow builds on.

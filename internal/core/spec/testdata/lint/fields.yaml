@@ -2,7 +2,7 @@ apiVersion: stile/v2 # error: upgrade it
 kind: WorkflowTemplate
 metadata: {name: fields}
 spec:
-  nodeSelector: {any: [thing]} # warning: are ignored: imagePullPolicy, nodeSelector
+  nodeSelector: {any: [thing]} # warning: are ignored: nodeSelector
   maxDepth: 0 # error: from 1 to 10000
   ttlSecondsAfterFinished: 60 # error: write ttlStrategy
   arguments:
@@ -11,7 +11,7 @@ spec:
     - {name: size, value: xl, enum: [s, m]} # error: must be one of its enum
     - {name: list, value: [1]} # warning: is read as empty
   volumes:
-  - {name: disk, persistentVolumeClaim: {claimName: x}} # error: persistentVolumeClaim is not supported; use emptyDir
+  - {name: disk, nfs: {path: /}} # error: nfs is not supported; use emptyDir
   - {name: unmounted, hostPath: {path: /}}
   templates:
   - name: leaf
