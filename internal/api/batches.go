@@ -55,7 +55,17 @@ func (s *server) batchRoutes() {
 			}
 			return reply(s.Hub.Batches.Get(ctx, in.Name, in.Continue))
 		})
-	route(s, Route{ID: "retryBatch", Method: http.MethodPost, Path: one + "/retry", Permission: Write, Summary: "Run the failed rows of a batch again"},
+	route(s, Route{
+		ID: "stopBatch", Method: http.MethodPost, Path: one + "/stop", Permission: Write, Status: http.StatusAccepted,
+		Summary: "Start no more rows of a batch, and stop those that are running",
+	}, func(ctx context.Context, in *struct {
+		Named
+		Body *Reason
+	},
+	) (*body[batch.Batch], error) {
+		return reply(s.Hub.Batches.Stop(ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
+	})
+	route(s, Route{ID: "retryBatch", Method: http.MethodPost, Path: one + "/retry", Permission: Write, Summary: "Run the failed rows of a batch again, and those that a stop left"},
 		func(ctx context.Context, in *Named) (*body[batch.Batch], error) {
 			return fitBatch(s.Hub.Batches.Retry(ctx, in.Name))
 		})

@@ -46,6 +46,14 @@ func (r *runner) laneName() string { return r.batch.Round.name(r.lane) }
 
 // Ended implements service.Owner. It gives the run's seat to the next row, and starts that.
 func (b *Batches) Ended(ctx context.Context, run *model.State) error {
+	return b.ended(ctx, run, maxRefusals)
+}
+
+// Record implements service.Sequencer. The next row keeps its seat until Continue or Heal starts it.
+func (b *Batches) Record(ctx context.Context, run *model.State) error { return b.ended(ctx, run, 0) }
+
+// ended tries to start at most so many rows.
+func (b *Batches) ended(ctx context.Context, run *model.State, starts int) error {
 	owner := run.Submission.Owner
 	id, digits, _ := strings.Cut(owner.Job, "/")
 	index, _ := strconv.Atoi(digits)
@@ -55,8 +63,9 @@ func (b *Batches) Ended(ctx context.Context, run *model.State) error {
 	} else if err != nil {
 		return err
 	}
-	r, ending := b.runner(h.Value, h.Value.Round.laneOf(index), maxRefusals), failure{index, run.Submission.Name, run.Status().Verdict, run.Submission.ID}
-	if run.Restart != nil && ending.Verdict.Phase == model.Succeeded {
+	r, ending := b.runner(h.Value, h.Value.Round.laneOf(index), starts), failure{index, run.Submission.Name, run.Status().Verdict, run.Submission.ID}
+	// A row that Stop counted as never started may have been launched at that moment.
+	if (run.Restart != nil || h.Value.Round.Stop != nil) && ending.Verdict.Phase == model.Succeeded {
 		if err := r.mend(ctx, index); err != nil {
 			return err
 		}
@@ -160,27 +169,42 @@ func (r *runner) occupy(ctx context.Context, s seat) error {
 
 // start launches a row's run unless it has one. It returns the row's end if that has come.
 func (r *runner) start(ctx context.Context, index int) (*failure, error) {
-	job := r.batch.Round.name(index)
-	key := "\x00batch/" + job // No header can hold this key.
+	key := "\x00batch/" + r.batch.Round.name(index) // No header can hold this key.
+	stop := r.batch.Round.Stop
 	switch run, found, err := r.runs.Keyed(ctx, key); {
 	case err != nil:
 		return nil, err
 	case found && run.Verdict.Phase.Terminal():
 		return &failure{index, run.Name, run.Verdict, run.ID}, nil
+	case found && stop != nil:
+		return nil, r.stopRun(ctx, run, stop)
+	case stop != nil:
+		verdict := model.Verdict{Phase: model.Failed, Reason: model.ReasonStopped, Message: "the batch was stopped before it started"}
+		return &failure{Index: index, Verdict: verdict}, nil
 	case found && run.Verdict.Phase == model.Pending:
 		return nil, r.runs.TakeUp(ctx, run.ID) // Its launch may have been cut short.
 	case found:
 		return nil, nil
 	}
-	launch, err := r.compile(ctx, index)
-	if err == nil {
-		launch.Key, launch.Digest, launch.Owner = key, kind, model.Owner{Kind: kind, Name: r.batch.Name, Job: job}
-		_, err = r.runs.Launch(ctx, launch)
-	}
+	err := r.launch(ctx, index, key)
 	if errors.Is(err, service.ErrRefused) {
 		return &failure{Index: index, Verdict: model.Verdict{Phase: model.Error, Reason: "Refused", Message: cause(err)}}, nil
 	}
 	return nil, err
+}
+
+func (r *runner) launch(ctx context.Context, index int, key string) error {
+	launch, err := r.compile(ctx, index)
+	if err != nil {
+		return err
+	}
+	launch.Key, launch.Digest = key, kind
+	launch.Owner = model.Owner{Kind: kind, Name: r.batch.Name, Job: r.batch.Round.name(index)}
+	run, err := r.runs.Launch(ctx, launch)
+	if err != nil {
+		return err
+	}
+	return r.stopIfOvertaken(ctx, run)
 }
 
 func (r *runner) compile(ctx context.Context, index int) (service.Launch, error) {

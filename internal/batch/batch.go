@@ -55,7 +55,7 @@ type Batches struct {
 	failures record.Table[failure]
 }
 
-// head is a batch. It is written after all the records of its round, and changes only with a retry.
+// head is a batch. It is written after all the records of its round, and changes only with a stop or a retry.
 type head struct {
 	Name      string        `json:"name"`
 	Template  string        `json:"template"`
@@ -97,9 +97,13 @@ func (b *Batches) head(ctx context.Context, name string) (record.Row[head], erro
 		stored, err = b.heads.Get(ctx, name)
 	}
 	if errors.Is(err, store.ErrNotFound) {
-		err = service.Errorf(service.ErrNotFound, "there is no batch named %q", name)
+		err = noSuchBatch(name)
 	}
 	return stored, err
+}
+
+func noSuchBatch(name string) error {
+	return service.Errorf(service.ErrNotFound, "there is no batch named %q", name)
 }
 
 // together does count things, some at once, and returns the first fault. That stops none of the others.

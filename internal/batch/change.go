@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -11,7 +12,8 @@ import (
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-// Retry gives each failed row of a batch that has ended a new run, with the stored templates as they are now.
+// Retry gives each failed row of a batch that has ended a new run, with the stored templates
+// as they are now. So it does the rows that a stop left.
 func (b *Batches) Retry(ctx context.Context, name string) (Batch, error) {
 	stored, err := b.head(ctx, name)
 	if err != nil {
@@ -62,12 +64,20 @@ func (b *Batches) failedRows(ctx context.Context, h head) ([]row, error) {
 		return nil, service.Errorf(service.ErrConflict, "the batch %s has not ended yet; retry its failed rows when it has", h.Name)
 	}
 	failures, err := b.finalFailures(ctx, h)
-	if err == nil && len(failures) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	indexes, err := b.neverSeated(ctx, h.Round)
+	for _, f := range failures {
+		indexes = append(indexes, f.Value.Index)
+	}
+	if err == nil && len(indexes) == 0 {
 		err = service.Errorf(service.ErrConflict, "the batch %s has no failed rows", h.Name)
 	}
-	rows, read := make([]row, len(failures)), b.rows(h.Round)
+	slices.Sort(indexes)
+	rows, read := make([]row, len(indexes)), b.rows(h.Round)
 	for i := 0; i < len(rows) && err == nil; i++ {
-		rows[i], err = read(ctx, failures[i].Value.Index)
+		rows[i], err = read(ctx, indexes[i])
 	}
 	return rows, err
 }

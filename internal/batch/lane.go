@@ -44,8 +44,11 @@ func (l *lane) successor(left seat) (seat, bool) {
 
 // fill gives the free seats of a lane to its next rows.
 func (l *lane) fill(r round, number, after int) {
+	if r.Stop != nil {
+		return
+	}
 	for ; len(l.Seats) < r.share(r.width(), number) && l.Taken < r.share(r.Size, number); l.Taken++ {
-		l.Seats = append(l.Seats, seat{Index: l.Taken*r.lanes() + number, After: after})
+		l.Seats = append(l.Seats, seat{Index: r.index(number, l.Taken), After: after})
 	}
 }
 

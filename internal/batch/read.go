@@ -24,11 +24,13 @@ type Batch struct {
 	Name     string `json:"name"`
 	Template string `json:"template"`
 	// Phase is Running until every row has ended, and then Succeeded or Failed.
-	Phase       model.Phase `json:"phase"`
-	Parallelism int         `json:"parallelism"`
-	Retries     int         `json:"retries"`
-	CreatedAt   time.Time   `json:"createdAt"`
-	FinishedAt  time.Time   `json:"finishedAt,omitzero"`
+	Phase model.Phase `json:"phase"`
+	// Stopped is set once it is to start no more rows. It then ends without those that are pending.
+	Stopped     bool      `json:"stopped,omitempty"`
+	Parallelism int       `json:"parallelism"`
+	Retries     int       `json:"retries"`
+	CreatedAt   time.Time `json:"createdAt"`
+	FinishedAt  time.Time `json:"finishedAt,omitzero"`
 
 	Total     int `json:"total"`
 	Pending   int `json:"pending"`
@@ -68,6 +70,9 @@ func (b *Batches) describe(ctx context.Context, h head) (Batch, error) {
 		CreatedAt: h.CreatedAt.Time(), Total: h.Total, Pending: h.Round.Size, Succeeded: h.Total - h.Round.Size,
 	}
 	var changedAt model.Instant
+	if stop := h.Round.Stop; stop != nil {
+		batch.Stopped, changedAt = true, stop.At
+	}
 	for _, l := range lanes {
 		batch.Pending -= l.Value.Taken
 		batch.Running += len(l.Value.Seats)
@@ -75,9 +80,9 @@ func (b *Batches) describe(ctx context.Context, h head) (Batch, error) {
 		batch.Failed += l.Value.Failed
 		changedAt = max(changedAt, l.Value.ChangedAt)
 	}
-	if batch.Pending+batch.Running == 0 {
+	if batch.Running == 0 && (batch.Pending == 0 || batch.Stopped) {
 		batch.Phase, batch.FinishedAt = model.Succeeded, changedAt.Time()
-		if batch.Failed > 0 {
+		if batch.Failed+batch.Pending > 0 {
 			batch.Phase = model.Failed
 		}
 	}

@@ -16,7 +16,7 @@ const rowsPerPage = 200
 // laneWidth bounds the runs whose endings compete for one record.
 const laneWidth = 16
 
-// round is one go at a list of rows: all of a batch's, or those that failed the round before.
+// round is one go at a list of rows: all of a batch's, or those that the round before failed or left.
 //
 // Its rows are dealt out to lanes in turn, and its parallelism is shared among them. So an
 // ending reads and writes a few small records, however long and however wide the batch.
@@ -27,12 +27,17 @@ type round struct {
 	Number      int `json:"number,omitempty"`
 	Size        int `json:"size"`
 	Parallelism int `json:"parallelism"`
+	// Stop is set once it is to start no more rows.
+	Stop *stopping `json:"stop,omitempty"`
 }
 
 func (r round) width() int { return min(r.Parallelism, r.Size) }
 func (r round) lanes() int { return (r.width() + laneWidth - 1) / laneWidth }
 
 func (r round) laneOf(index int) int { return index % r.lanes() }
+
+// index is the place in the round of the row that a lane takes after so many others.
+func (r round) index(lane, taken int) int { return taken*r.lanes() + lane }
 
 // share is how much of a total falls to a lane.
 func (r round) share(total, lane int) int { return (total - lane + r.lanes() - 1) / r.lanes() }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -35,7 +36,8 @@ func (a *app) batchCommand() *cobra.Command {
 			},
 		}.command(a),
 		a.getBatchCommand(),
-		a.startBatchCommand("retry NAME", "Run the failed rows again, with the stored templates as they are now",
+		a.stopBatchCommand(),
+		a.startBatchCommand("retry NAME", "Run the rows that failed or that a stop left, with the stored templates as they are now",
 			func(ctx context.Context, h hub, args []string) (batch.Batch, error) {
 				return h.batches.Retry(ctx, args[0])
 			}),
@@ -87,7 +89,8 @@ cell leaves its parameter to -p or to the template. TEMPLATE is the name of a st
 or a file that ends in .yaml, .yml or .json.
 
 On this machine the command drives the runs to their end. Ctrl-C leaves the batch for
-'stile batch continue'. With an endpoint it returns at once, unless --wait is given.`
+'stile batch continue' or 'stile batch stop'. With an endpoint it returns at once,
+unless --wait is given.`
 	command.ValidArgsFunction = nil
 	given.register(command)
 	command.Flags().Lookup("name").Usage = "give the batch this `NAME`; a run's is that and its row"
@@ -120,11 +123,15 @@ func (a *app) startBatchCommand(use, short string, start func(context.Context, h
 			a.err.Problems(b.Warnings)
 			follow := wait || a.endpoint == ""
 			if follow {
-				if err := a.followBatch(ctx, h, b.Name); err != nil {
+				err := a.followBatch(ctx, h, b.Name, func() error { return a.home.Batches.Continue(ctx, b.Name) })
+				if errors.Is(err, errInterrupted) && a.endpoint == "" {
+					a.err.Note(fmt.Sprintf("the batch is interrupted; take it up with: stile batch continue %[1]s; or end it with: stile batch stop %[1]s", b.Name))
+				}
+				if err != nil {
 					return err
 				}
 			}
-			if b, err = a.printBatch(ctx, h, b.Name, format); err == nil && follow && b.Failed > 0 {
+			if b, err = a.printBatch(ctx, h, b.Name, format); err == nil && follow && b.Phase.Unsuccessful() {
 				return errFailed
 			}
 			return err
@@ -135,8 +142,9 @@ func (a *app) startBatchCommand(use, short string, start func(context.Context, h
 	return command
 }
 
-// followBatch shows a batch's progress until it ends. On this machine it also sees that its runs are driven.
-func (a *app) followBatch(ctx context.Context, h hub, name string) error {
+// followBatch shows a batch's progress until it ends. On this machine it
+// calls drive now and then, which sees that its runs are driven.
+func (a *app) followBatch(ctx context.Context, h hub, name string, drive func() error) error {
 	interrupt, release := catchInterrupts()
 	defer release()
 	const reportEvery = 3 * time.Second
@@ -148,7 +156,7 @@ func (a *app) followBatch(ctx context.Context, h hub, name string) error {
 	for reported := ""; ; {
 		due := time.Since(reportedAt) >= reportEvery
 		if due && a.endpoint == "" {
-			if err := a.home.Batches.Continue(ctx, name); err != nil {
+			if err := drive(); err != nil {
 				return err
 			}
 		}
@@ -165,9 +173,6 @@ func (a *app) followBatch(ctx context.Context, h hub, name string) error {
 		}
 		select {
 		case <-interrupt:
-			if a.endpoint == "" {
-				a.err.Note("the batch is interrupted; take it up with: stile batch continue " + name)
-			}
 			return errInterrupted
 		case <-time.After(poll):
 		}
@@ -209,7 +214,9 @@ func (a *app) printBatch(ctx context.Context, h hub, name, format string) (batch
 		if b.Continue != "" {
 			a.err.Note(fmt.Sprintf("for all %d failed rows: stile batch get %s -o json", b.Failed, name))
 		}
-		if b.Phase.Unsuccessful() {
+		if b.Phase.Unsuccessful() && b.Pending > 0 {
+			a.err.Note("to run the failed rows again, and those that never started: stile batch retry " + name)
+		} else if b.Phase.Unsuccessful() {
 			a.err.Note("to run the failed rows again: stile batch retry " + name)
 		}
 	}

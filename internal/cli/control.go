@@ -157,7 +157,7 @@ func (a *app) endUnattended(ctx context.Context, run *view.Run) (ended bool, err
 	}
 	interrupt, release := catchInterrupts()
 	defer release()
-	if _, err = a.drive(ctx, run, interrupt, &driveFlags{}); errors.Is(err, laptop.ErrDriven) {
+	if _, err = a.drive(ctx, run, interrupt, &driveFlags{ending: true}); errors.Is(err, laptop.ErrDriven) {
 		return false, nil
 	}
 	return err == nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/schedule"
 )
 
@@ -19,6 +20,7 @@ func (a *app) cronCommand() *cobra.Command {
 	return family("cron", "Start runs on a schedule",
 		`  stile cron create nightly.yaml -p region=eu
   stile cron get nightly
+  stile submit --from cronwf/nightly
   stile cron suspend nightly`,
 		a.defineScheduleCommand("create", "Store a CronWorkflow, and have it fire", schedules.Create),
 		a.defineScheduleCommand("update", "Replace a schedule's CronWorkflow and parameters", schedules.Update),
@@ -75,6 +77,9 @@ func (a *app) getScheduleCommand() *cobra.Command {
 		Use: "get NAME", Short: "Show a schedule and its next firings", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
 			stored, err := h.schedules.Get(ctx, args[0])
+			if err == nil && format == formatYAML {
+				stored.Source, err = spec.CronWithParameters(stored.Source, stored.Parameters)
+			}
 			if err == nil {
 				a.printSchedule(stored, format)
 			}

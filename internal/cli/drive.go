@@ -20,6 +20,8 @@ type driveFlags struct {
 	log    bool
 	// lines is set with log.
 	lines *screen.LogLines
+	// ending is set by a command that only ends the run, and so must start no other.
+	ending bool
 }
 
 func (f *driveFlags) register(command *cobra.Command) {
@@ -51,7 +53,11 @@ func (a *app) openToDrive(flags *driveFlags) (*laptop.Home, error) {
 func (a *app) drive(ctx context.Context, run *view.Run, interrupt <-chan struct{}, flags *driveFlags) (*view.Run, error) {
 	name := run.Metadata.Name
 	a.home.Detach(driveDetached) // what its end starts, such as a batch's next row, is not to end with this process
-	drive, err := a.home.Drive(run.Metadata.UID)
+	take := a.home.Drive
+	if flags.ending {
+		take = a.home.Finish
+	}
+	drive, err := take(run.Metadata.UID)
 	if errors.Is(err, laptop.ErrDriven) {
 		return nil, fmt.Errorf("%w; to follow it: stile watch %s", err, name)
 	} else if err != nil {

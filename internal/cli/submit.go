@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,10 +25,11 @@ func (a *app) submitCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "submit [FILE]",
 		Short: "Start a run, and leave it going",
-		Long: `Start a run of a file, or of a stored template, and print its name. On this machine a
-process of its own drives it, which needs no terminal.`,
+		Long: `Start a run of a file, a stored template or a schedule, and print its name. On this machine
+a process of its own drives it, which needs no terminal.`,
 		Example: `  stile submit examples/release.yaml -p version=1.4.0
   stile submit --from workflowtemplate/report --watch
+  stile submit --from cronwf/nightly
   stile submit deploy.yaml --wait --endpoint https://stile.example.com`,
 		Args: arguments, ValidArgsFunction: completeFiles,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -46,7 +46,7 @@ process of its own drives it, which needs no terminal.`,
 	f.register(command)
 	then.register(command)
 	flags := command.Flags()
-	flags.StringVar(&f.template, "from", "", "run the stored `TEMPLATE`: NAME, workflowtemplate/NAME or clusterworkflowtemplate/NAME")
+	flags.StringVar(&f.template, "from", "", "run the stored `TEMPLATE`: NAME, workflowtemplate/NAME or clusterworkflowtemplate/NAME; or a schedule, as cronwf/NAME")
 	flags.TimeVar(&f.scheduledTime, "scheduled-time", time.Time{}, []string{time.RFC3339}, "set workflow.scheduledTime to a `TIME` such as 2027-01-04T06:00:00Z")
 	keyFlag(command, &f.key)
 	return command
@@ -55,9 +55,6 @@ process of its own drives it, which needs no terminal.`,
 func (f *submitFlags) read(path string) (service.Submission, error) {
 	if (f.template == "") == (path == "") {
 		return service.Submission{}, refuse("give either a FILE, or a stored template with --from")
-	}
-	if kind, name, _ := strings.Cut(strings.ToLower(f.template), "/"); name != "" && (kind == "cronwf" || kind == "cronworkflow") {
-		return service.Submission{}, refuse("--from takes no schedule; to run one now: stile cron get NAME -o yaml | stile submit -")
 	}
 	submission, err := f.submissionFlags.read(path)
 	submission.Template, submission.Key = f.template, f.key

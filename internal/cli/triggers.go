@@ -12,6 +12,7 @@ import (
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
 // hub is what the commands for templates, schedules, batches and instances need, here or at an endpoint.
@@ -29,6 +30,7 @@ type hub struct {
 		List(ctx context.Context, after string) (batch.Page, error)
 		Get(ctx context.Context, name, after string) (batch.Batch, error)
 		Progress(ctx context.Context, name string) (batch.Batch, error)
+		Stop(ctx context.Context, name string, request service.Request) (batch.Batch, error)
 		Retry(ctx context.Context, name string) (batch.Batch, error)
 		Delete(ctx context.Context, name string) error
 	}

@@ -59,6 +59,12 @@ func (s *Instances) advance(ctx context.Context, in *model.Instance) error {
 	if job == nil {
 		return nil
 	}
+	// Launching takes up a run whose process has died, and one that is displaced must start no more steps.
+	if in.Next != nil {
+		if err := s.terminate(ctx, job, "displaced by the plan "+in.Next.Plan); err != nil {
+			return err
+		}
+	}
 	id := job.Execution.ID
 	run, err := s.runs.Launch(ctx, service.Launch{
 		Program: job.Program, Host: job.Host, ID: id, Key: "instance/" + string(id), Digest: string(id), Owner: ownerOf(in),
@@ -115,6 +121,12 @@ func (s *Instances) Ended(ctx context.Context, state *model.State) error {
 		return err
 	}
 	return s.advance(ctx, in)
+}
+
+// Record implements service.Sequencer. A job that displaced the run waits until the instance is taken up.
+func (s *Instances) Record(ctx context.Context, state *model.State) error {
+	_, err := s.fold(ctx, state)
+	return err
 }
 
 // Instead implements service.SoleOwner: outside its instance, a run could overlap another plan, and would count for nothing.

@@ -67,7 +67,7 @@ func (h *Home) settle(ctx context.Context, name string) (string, error) {
 		if open, err := h.runs.IsOpen(ctx, run.Metadata.UID); err != nil || !open {
 			return name, err
 		}
-		d, err := h.Drive(run.Metadata.UID)
+		d, err := h.Finish(run.Metadata.UID)
 		if err == nil {
 			<-d.Done()
 			return name, d.Err()

@@ -20,6 +20,8 @@ type Drive struct {
 	woken     chan struct{}
 	done      chan struct{}
 	err       error
+	// last says that the run's end is to start no other.
+	last bool
 }
 
 // Done is closed once the run has ended or been left, and none of its steps is running.
@@ -33,7 +35,13 @@ func (d *Drive) Interrupt() { d.interrupt() }
 
 // Drive has this process drive a run, in the background, until that ends or the
 // Home is closed. If it does so already, that Drive is returned.
-func (h *Home) Drive(id model.RunID) (*Drive, error) {
+func (h *Home) Drive(id model.RunID) (*Drive, error) { return h.take(id, false) }
+
+// Finish is Drive for a run that has been stopped, or has ended. What waits for its
+// end, such as a batch's next row, is left for whoever takes that up.
+func (h *Home) Finish(id model.RunID) (*Drive, error) { return h.take(id, true) }
+
+func (h *Home) take(id model.RunID, last bool) (*Drive, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed {
@@ -47,7 +55,7 @@ func (h *Home) Drive(id model.RunID) (*Drive, error) {
 		return nil, err
 	}
 	ctx, interrupt := context.WithCancel(context.Background())
-	d := &Drive{interrupt: interrupt, woken: make(chan struct{}, 1), done: make(chan struct{})}
+	d := &Drive{interrupt: interrupt, woken: make(chan struct{}, 1), done: make(chan struct{}), last: last}
 	h.drives[id] = d
 	go func() {
 		defer close(d.done)
@@ -99,6 +107,16 @@ func (h *Home) isDriving(id model.RunID) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.drives[id] != nil
+}
+
+func (h *Home) tellOwner(ctx context.Context, state *model.State) error {
+	h.mu.Lock()
+	d := h.drives[state.Submission.ID]
+	h.mu.Unlock()
+	if d != nil && d.last {
+		return h.TellOwnerOnly(ctx, state)
+	}
+	return h.TellOwner(ctx, state)
 }
 
 func (h *Home) driving() []*Drive {

@@ -165,7 +165,7 @@ func (h *Home) Ended(ctx context.Context, state *model.State) error {
 		release = h.pods.ReleaseAllButVolumes
 	}
 	h.release(ctx, state.Submission.ID, release)
-	return h.TellOwner(ctx, state)
+	return h.tellOwner(ctx, state)
 }
 
 // Remove implements service.Remover.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/record"
@@ -42,10 +43,14 @@ func (s *Schedules) arm(ctx context.Context, row record.Row[state]) error {
 }
 
 // Heal finishes what crashes cut short: it starts the runs that were decided
-// on, and brings the Alarm in line with the records. Call it every few minutes.
+// on, and brings the Alarm in line with the records. It also reports the times
+// that the Alarm never delivered. Call it every few minutes.
 func (s *Schedules) Heal(ctx context.Context) error {
 	return s.each(ctx, func(row record.Row[state]) error {
 		_, err := s.launchAll(ctx, &row.Value)
+		if s.alarm != nil {
+			err = errors.Join(err, s.reportMissed(ctx, row, s.overdue(&row.Value), slog.Default()))
+		}
 		return errors.Join(err, s.settle(ctx, row))
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -32,8 +33,12 @@ func (s *Schedules) Fire(ctx context.Context, name string, scheduledTime time.Ti
 	}
 	var outcome Outcome
 	row, err := s.states.Update(ctx, name, func(stored *state, _ bool) (record.Action, error) {
+		retrying, err := s.beingRetried(ctx, stored)
+		if err != nil {
+			return record.Keep, err
+		}
 		var changed bool
-		outcome, changed = stored.deliver(model.At(scheduledTime.Truncate(time.Minute)), s.now())
+		outcome, changed = stored.deliver(model.At(scheduledTime.Truncate(time.Minute)), s.now(), len(retrying) > 0)
 		return writeIf(changed), nil
 	})
 	if err != nil {
@@ -114,7 +119,7 @@ func (s *Schedules) launch(ctx context.Context, stored *state, i int) (string, e
 		return "", err
 	}
 	if stored.Cron.Policy == "Replace" {
-		if err := s.terminate(ctx, stored.Active[:i], submission.Name); err != nil {
+		if err := s.replace(ctx, stored, i, submission.Name); err != nil {
 			return "", err
 		}
 	}
@@ -127,25 +132,34 @@ func (s *Schedules) launch(ctx context.Context, stored *state, i int) (string, e
 	return run.Name, err
 }
 
-func (s *Schedules) terminate(ctx context.Context, earlier []firing, successor string) error {
-	for _, f := range earlier {
+// replace terminates the runs before that of Active[i].
+func (s *Schedules) replace(ctx context.Context, stored *state, i int, successor string) error {
+	earlier, err := s.beingRetried(ctx, stored)
+	if err != nil {
+		return err
+	}
+	for _, f := range stored.Active[:i] {
+		earlier = append(earlier, f.Run)
+	}
+	for _, name := range earlier {
 		// A run that has ended meanwhile needs no stopping.
-		if err := s.runs.Terminate(ctx, f.Run, service.Request{Message: "replaced by " + successor}); err != nil && !service.CallersFault(err) {
+		if err := s.runs.Terminate(ctx, name, service.Request{Message: "replaced by " + successor}); err != nil && !service.CallersFault(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-// Ended implements service.Owner. It counts a run once, and lets those beyond the history limits expire.
+// Ended implements service.Owner. It counts a run once, by its last try, and lets those beyond the history limits expire.
 func (s *Schedules) Ended(ctx context.Context, run *model.State) error {
 	_, err := s.states.Update(ctx, run.Submission.Owner.Name, func(stored *state, _ bool) (record.Action, error) {
-		i := stored.find(run.Submission.ScheduledAt)
-		if i < 0 {
+		if i := stored.find(run.Submission.ScheduledAt); i >= 0 {
+			stored.Active = slices.Delete(stored.Active, i, i+1)
+		} else if !stored.takeBack(run) {
 			return record.Keep, nil
 		}
 		var err error
-		for _, id := range stored.ended(i, run.Submission.ID, run.Status().Phase == model.Succeeded, s.now()) {
+		for _, id := range stored.ended(run.Submission.ID, run.Status().Phase == model.Succeeded, s.now()) {
 			err = errors.Join(err, s.runs.Journals().ExpireAt(ctx, id, model.At(s.now().Add(linger))))
 		}
 		return record.Write, err

@@ -27,9 +27,11 @@ type Schedule struct {
 	Succeeded int      `json:"succeeded"`
 	Failed    int      `json:"failed"`
 	Last      Outcome  `json:"last,omitzero"`
-	// Source is its file, which a listing leaves out.
-	Source   string          `json:"source,omitempty"`
-	Warnings []model.Problem `json:"warnings,omitempty"`
+	Missed    Missed   `json:"missed,omitzero"`
+	// Source is its file, and Parameters override those of that. A listing leaves both out.
+	Source     string            `json:"source,omitempty"`
+	Parameters []model.Parameter `json:"parameters,omitempty"`
+	Warnings   []model.Problem   `json:"warnings,omitempty"`
 }
 
 // Page is a part of the schedules, by name.
@@ -39,10 +41,20 @@ type Page struct {
 	Continue string `json:"continue,omitempty"`
 }
 
+// describe also shows the times that were missed since anything last looked.
+func (s *Schedules) describe(ctx context.Context, stored *state) (Schedule, error) {
+	stored.noteMissed(s.overdue(stored))
+	described := stored.describe(s.now())
+	retrying, err := s.beingRetried(ctx, stored)
+	described.Active = append(described.Active, retrying...)
+	return described, err
+}
+
 func (s *state) describe(now time.Time) Schedule {
 	described := Schedule{
 		Cron: s.Cron, CreatedAt: s.CreatedAt.Time(), Phase: "Active", Next: []time.Time{}, Active: []string{},
-		Succeeded: s.Past.Succeeded, Failed: s.Past.Failed, Last: s.Last, Source: string(s.Definition.File.Data),
+		Succeeded: s.Past.Succeeded, Failed: s.Past.Failed, Last: s.Last, Missed: s.Missed,
+		Source: string(s.Definition.File.Data), Parameters: s.Definition.Parameters,
 	}
 	if s.Stopped {
 		described.Phase = "Stopped"
@@ -63,14 +75,22 @@ func (s *state) describe(now time.Time) Schedule {
 
 // Get returns a schedule, with its next firings.
 func (s *Schedules) Get(ctx context.Context, name string) (Schedule, error) {
+	stored, err := s.load(ctx, name)
+	if err != nil {
+		return Schedule{}, err
+	}
+	return s.describe(ctx, stored)
+}
+
+func (s *Schedules) load(ctx context.Context, name string) (*state, error) {
 	if !canName(name) {
-		return Schedule{}, noSuchSchedule(name)
+		return nil, noSuchSchedule(name)
 	}
 	row, err := s.states.Get(ctx, name)
 	if errors.Is(err, store.ErrNotFound) || row.Value.Deleted {
-		return Schedule{}, noSuchSchedule(name)
+		return nil, noSuchSchedule(name)
 	}
-	return row.Value.describe(s.now()), err
+	return &row.Value, err
 }
 
 // List returns a page. after is the Continue of the one before.
@@ -78,10 +98,15 @@ func (s *Schedules) List(ctx context.Context, after string) (Page, error) {
 	rows, err := s.states.List(ctx, store.Query{After: after, Limit: pageSize})
 	page := Page{Items: []Schedule{}}
 	for _, row := range rows {
-		if described := row.Value.describe(s.now()); !row.Value.Deleted {
-			described.Source = ""
-			page.Items = append(page.Items, described)
+		if row.Value.Deleted {
+			continue
 		}
+		described, err := s.describe(ctx, &row.Value)
+		if err != nil {
+			return Page{}, err
+		}
+		described.Source, described.Parameters = "", nil
+		page.Items = append(page.Items, described)
 	}
 	if len(rows) == pageSize {
 		page.Continue = rows[pageSize-1].Name

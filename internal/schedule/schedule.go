@@ -17,7 +17,7 @@ import (
 	"github.com/stile-workflows/stile/internal/service"
 )
 
-const kind = "schedule"
+const kind = service.ScheduleKind
 
 // Schedules is safe for concurrent use, also by several processes.
 type Schedules struct {
@@ -153,6 +153,7 @@ func (s *Schedules) change(ctx context.Context, name string, change func(stored 
 		return Schedule{}, noSuchSchedule(name)
 	}
 	row, err := s.states.Update(ctx, name, func(stored *state, exists bool) (record.Action, error) {
+		stored.noteMissed(s.overdue(stored)) // by the timetable as it was
 		if err := change(stored, exists && !stored.Deleted); err != nil {
 			return record.Keep, err
 		}
@@ -165,7 +166,10 @@ func (s *Schedules) change(ctx context.Context, name string, change func(stored 
 	if err != nil {
 		return Schedule{}, err
 	}
-	return row.Value.describe(s.now()), s.arm(ctx, row)
+	if err := s.arm(ctx, row); err != nil {
+		return Schedule{}, err
+	}
+	return s.describe(ctx, &row.Value)
 }
 
 // canName keeps from the store what it would refuse as a record's name.

@@ -41,6 +41,11 @@ type state struct {
 	// Active lists, in order, the runs that are to start or have not ended.
 	Active []firing       `json:"active,omitempty"`
 	Past   model.CronPast `json:"past,omitzero"`
+	// Retried lists the runs that had ended, and may be going again.
+	Retried []retried `json:"retried,omitempty"`
+	// Checked is the latest time that was found to be missed.
+	Missed  Missed        `json:"missed,omitzero"`
+	Checked model.Instant `json:"checked,omitempty"`
 	// Successes and Failures list the runs that the history limits keep, oldest first.
 	Successes []model.RunID `json:"successes,omitempty"`
 	Failures  []model.RunID `json:"failures,omitempty"`
@@ -68,6 +73,9 @@ const Started = "Started"
 
 // refused is the Reason if the workflow could not be started, and someone must mend it.
 const refused = "Refused"
+
+// tooLate is the Reason of a time that was delivered after its deadline.
+const tooLate = "TooLate"
 
 // timetable is empty for a schedule that is not to fire.
 func (s *state) timetable() Timetable {
@@ -116,7 +124,8 @@ func (s *state) due(now time.Time) model.Instant {
 }
 
 // deliver decides on a scheduled time once, and reports whether that changed the state.
-func (s *state) deliver(at model.Instant, now time.Time) (outcome Outcome, changed bool) {
+// retrying says that a run of the schedule is being retried.
+func (s *state) deliver(at model.Instant, now time.Time, retrying bool) (outcome Outcome, changed bool) {
 	outcome = Outcome{ScheduledTime: at.Time()}
 	timetable, _ := Parse(s.Cron.Schedules, s.Cron.Timezone)
 	switch i := s.find(at); {
@@ -129,14 +138,14 @@ func (s *state) deliver(at model.Instant, now time.Time) (outcome Outcome, chang
 	case !timetable.Has(at.Time()):
 		outcome.Reason, outcome.Message = "NotScheduled", "the schedule does not fire at this time"
 	default:
-		outcome.Reason, outcome.Message = s.judge(at, now)
+		outcome.Reason, outcome.Message = s.judge(at, now, retrying)
 		s.record(at, outcome)
 		return outcome, true
 	}
 	return outcome, false
 }
 
-func (s *state) judge(at model.Instant, now time.Time) (reason, message string) {
+func (s *state) judge(at model.Instant, now time.Time, retrying bool) (reason, message string) {
 	start, _, err := spec.JudgeCron(&s.Cron, s.Past, now)
 	switch late := now.Sub(at.Time()); {
 	case s.Cron.Suspend:
@@ -144,12 +153,12 @@ func (s *state) judge(at model.Instant, now time.Time) (reason, message string) 
 	case s.Stopped:
 		return "Stopped", "its stopStrategy has stopped the schedule"
 	case s.deadline() > 0 && late > s.deadline()+precision:
-		return "TooLate", fmt.Sprintf("it was %s late, beyond startingDeadlineSeconds", late.Round(time.Second))
+		return tooLate, fmt.Sprintf("it was %s late, beyond startingDeadlineSeconds", late.Round(time.Second))
 	case !start && err != nil:
 		return refused, err.Error()
 	case !start:
 		return "WhenFalse", "its when was false"
-	case s.Cron.Policy == "Forbid" && len(s.Active) > 0:
+	case s.Cron.Policy == "Forbid" && (len(s.Active) > 0 || retrying):
 		return "Forbidden", "an earlier run has not ended, and concurrencyPolicy is Forbid"
 	case s.Cron.Policy == "Replace" && s.Past.LastScheduled > at:
 		return "Superseded", "a later time has started its run, and concurrencyPolicy is Replace"
@@ -161,6 +170,11 @@ func (s *state) record(at model.Instant, outcome Outcome) {
 	s.Last, s.Decided = outcome, append(s.Decided, at)
 	slices.Sort(s.Decided)
 	s.Decided = lastOf(s.Decided, remembered)
+	if outcome.Reason != tooLate {
+		s.Missed.remove(at.Time())
+	} else if at > s.Checked {
+		s.Missed.add(at.Time())
+	}
 	if outcome.Reason == Started {
 		s.Past.LastScheduled, s.Active = max(s.Past.LastScheduled, at), append(s.Active, firing{At: at})
 		slices.SortFunc(s.Active, func(a, b firing) int { return cmp.Compare(a.At, b.At) })
@@ -185,9 +199,8 @@ func (s *state) launched(outcome Outcome, closed bool) (changed bool) {
 	return true
 }
 
-// ended counts the run of Active[i], and returns the runs that the history limits no longer keep.
-func (s *state) ended(i int, id model.RunID, succeeded bool, now time.Time) (surplus []model.RunID) {
-	s.Active = slices.Delete(s.Active, i, i+1)
+// ended counts a run, and returns the runs that the history limits no longer keep.
+func (s *state) ended(id model.RunID, succeeded bool, now time.Time) (surplus []model.RunID) {
 	count, history, keep := &s.Past.Failed, &s.Failures, s.Cron.KeepFailed
 	if succeeded {
 		count, history, keep = &s.Past.Succeeded, &s.Successes, s.Cron.KeepSucceeded

@@ -12,8 +12,9 @@ import (
 const retryAfter = 5 * time.Second
 
 // Serve fires the schedules until the context ends, and makes up for the latest
-// time that each missed within its startingDeadlineSeconds. It reads the records
-// as each minute begins, so it sees what other processes change, and several may serve at once.
+// time that each missed within its startingDeadlineSeconds, and reports the others.
+// It reads the records as each minute begins, so it sees what other processes change, and
+// several may serve at once.
 func (s *Schedules) Serve(ctx context.Context, log *slog.Logger) {
 	for {
 		began := s.now()
@@ -33,6 +34,13 @@ func (s *Schedules) Serve(ctx context.Context, log *slog.Logger) {
 
 func (s *Schedules) tick(ctx context.Context, row record.Row[state], now time.Time, log *slog.Logger) error {
 	at := row.Value.due(now)
+	passed := now.Add(-max(row.Value.deadline(), precision))
+	if at != 0 {
+		passed = at.Time().Add(-time.Second)
+	}
+	if err := s.reportMissed(ctx, row, passed, log); err != nil {
+		return err
+	}
 	if at == 0 {
 		_, err := s.launchAll(ctx, &row.Value)
 		return err
@@ -50,6 +58,8 @@ func (o Outcome) Log(ctx context.Context, log *slog.Logger, schedule string) {
 	switch o.Reason {
 	case Started:
 		log.InfoContext(ctx, "a schedule started a run", "name", o.Run)
+	case tooLate:
+		log.WarnContext(ctx, "a schedule missed its time", "message", o.Message)
 	case refused:
 		log.ErrorContext(ctx, "a schedule's workflow was refused", "error", o.Message)
 	default:

@@ -17,6 +17,7 @@ type Submission struct {
 	File model.File
 	// Template names a stored template to run in place of a File: a WorkflowTemplate,
 	// or else a ClusterWorkflowTemplate. It may say which, as in "clusterworkflowtemplate/NAME".
+	// "cronwf/NAME" is a schedule, with its parameters.
 	Template string
 	// Playbook is run in place of a File. It takes no Library, Parameters, Data or Entrypoint.
 	Playbook *playbook.Gathered `json:",omitempty"`
@@ -56,6 +57,9 @@ func (s *Service) UseLibrary(library Library) { s.library = library }
 
 // Compile returns what to launch, and the file's warnings. A file with errors is ErrRefused.
 func (s *Service) Compile(ctx context.Context, submission Submission) (launch Launch, warnings []model.Problem, err error) {
+	if submission, err = s.withSchedule(ctx, submission); err != nil {
+		return Launch{}, nil, err
+	}
 	if s.library == nil {
 		return submission.Compile(nil)
 	}

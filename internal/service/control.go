@@ -19,6 +19,14 @@ type Request struct {
 // maxMessageLength bounds a Request's Message, in characters.
 const maxMessageLength = 2000
 
+// Check returns ErrRefused for a request whose message is too long.
+func (r Request) Check() error {
+	if length := utf8.RuneCountInString(r.Message); length > maxMessageLength {
+		return Errorf(ErrRefused, "the message has %d characters; the limit is %d", length, maxMessageLength)
+	}
+	return nil
+}
+
 // Pause has a run start nothing new until it is resumed.
 func (s *Service) Pause(ctx context.Context, name string, request Request) error {
 	return s.control(ctx, name, model.EventPause, request)
@@ -92,8 +100,8 @@ func (s *Service) control(ctx context.Context, name string, kind model.EventKind
 
 // loadToChange checks a request, and that the run which it is for has not ended.
 func (s *Service) loadToChange(ctx context.Context, name string, request Request) (*journal.Journal, error) {
-	if length := utf8.RuneCountInString(request.Message); length > maxMessageLength {
-		return nil, Errorf(ErrRefused, "the message has %d characters; the limit is %d", length, maxMessageLength)
+	if err := request.Check(); err != nil {
+		return nil, err
 	}
 	j, err := s.Load(ctx, name)
 	if err != nil {

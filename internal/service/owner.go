@@ -19,6 +19,20 @@ type SoleOwner interface {
 	Instead(owner model.Owner) string
 }
 
+// Sequencer is an Owner whose Ended starts the run that comes next.
+type Sequencer interface {
+	Owner
+	// Record is Ended, but starts nothing. Whoever takes the owner up again does that.
+	Record(ctx context.Context, state *model.State) error
+}
+
+// RetryWatcher is an Owner that must know when one of its runs goes on again.
+type RetryWatcher interface {
+	Owner
+	// Retrying is called before the run is reopened, which may then fail.
+	Retrying(ctx context.Context, run *model.Submission) error
+}
+
 func (s *Service) mayRepeat(submission *model.Submission) error {
 	if owner, sole := s.owners[submission.Owner.Kind].(SoleOwner); sole {
 		return Errorf(ErrRefused, "run %s cannot be repeated by itself: %s", submission.Name, owner.Instead(submission.Owner))
@@ -33,6 +47,21 @@ func (s *Service) Adopt(kind string, owner Owner) { s.owners[kind] = owner }
 func (s *Service) TellOwner(ctx context.Context, state *model.State) error {
 	if owner := s.owners[state.Submission.Owner.Kind]; owner != nil {
 		return owner.Ended(ctx, state)
+	}
+	return nil
+}
+
+// TellOwnerOnly is TellOwner for a command that stops or deletes, and so must start no other run.
+func (s *Service) TellOwnerOnly(ctx context.Context, state *model.State) error {
+	if owner, ok := s.owners[state.Submission.Owner.Kind].(Sequencer); ok {
+		return owner.Record(ctx, state)
+	}
+	return s.TellOwner(ctx, state)
+}
+
+func (s *Service) tellOwnerOfRetry(ctx context.Context, run *model.Submission) error {
+	if owner, ok := s.owners[run.Owner.Kind].(RetryWatcher); ok {
+		return owner.Retrying(ctx, run)
 	}
 	return nil
 }

@@ -14,40 +14,55 @@ import (
 
 // Retry has a run that has ended go on from where it failed.
 func (s *Service) Retry(ctx context.Context, name string, mending model.Mending) (model.RunID, error) {
+	id, _, err := s.retry(ctx, name, mending)
+	return id, err
+}
+
+// retry also returns remarks on what will not run again.
+func (s *Service) retry(ctx context.Context, name string, mending model.Mending) (model.RunID, []string, error) {
 	j, err := s.Load(ctx, name)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	submission := j.State.Submission
-	if err := s.mayRepeat(&submission); err != nil {
-		return "", err
-	}
-	if !j.State.Status().Phase.Terminal() {
-		return "", Errorf(ErrConflict, "run %s has not ended yet; wait for it, or stop it", submission.Name)
-	}
-	if err := s.awaitClosing(ctx, j); err != nil {
-		return "", err
-	}
-	run, err := core.Load(j.State)
+	changes, remarks, err := s.planRetry(ctx, j, mending)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	changes, err := run.Restart(mending)
-	if err != nil {
-		return "", Errorf(ErrRefused, "run %s cannot be retried: %v", submission.Name, err)
-	}
-	if program := changes.Restart.Program; program != nil {
-		if err := s.Admit(program); err != nil {
-			return "", err
-		}
+	if err := s.tellOwnerOfRetry(ctx, &submission); err != nil {
+		return "", nil, err
 	}
 	generation, err := j.Reopen(ctx, &changes, model.At(time.Now()))
 	if errors.Is(err, journal.ErrStale) {
-		return "", justRetried(submission.Name)
+		return "", nil, justRetried(submission.Name)
 	} else if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return submission.ID, s.home.Start(ctx, submission.ID, generation)
+	return submission.ID, remarks, s.home.Start(ctx, submission.ID, generation)
+}
+
+func (s *Service) planRetry(ctx context.Context, j *journal.Journal, mending model.Mending) (changes model.Changes, remarks []string, err error) {
+	name := j.State.Submission.Name
+	if err := s.mayRepeat(&j.State.Submission); err != nil {
+		return changes, nil, err
+	}
+	if !j.State.Status().Phase.Terminal() {
+		return changes, nil, Errorf(ErrConflict, "run %s has not ended yet; wait for it, or stop it", name)
+	}
+	if err := s.awaitClosing(ctx, j); err != nil {
+		return changes, nil, err
+	}
+	run, err := core.Load(j.State)
+	if err != nil {
+		return changes, nil, err
+	}
+	if changes, err = run.Restart(mending); err != nil {
+		return changes, nil, Errorf(ErrRefused, "run %s cannot be retried: %v", name, err)
+	}
+	if program := changes.Restart.Program; program != nil {
+		err = s.Admit(program)
+	}
+	return changes, run.PassedOver(changes.Restart), err
 }
 
 func justRetried(name string) error {
@@ -73,7 +88,7 @@ func (s *Service) Mend(ctx context.Context, name string, correction Correction) 
 			return receipt, err
 		}
 	}
-	if _, err := s.Retry(ctx, was.Name, correction.Mending); err != nil {
+	if _, receipt.Notices, err = s.retry(ctx, was.Name, correction.Mending); err != nil {
 		return receipt, err
 	}
 	err = s.read(ctx, was.Name, func(r *reading) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
 // Templates has the methods of library.Library.
@@ -127,6 +128,13 @@ func (b Batches) Progress(ctx context.Context, name string) (batch.Batch, error)
 // List returns a page of the batches.
 func (b Batches) List(ctx context.Context, after string) (batch.Page, error) {
 	return call[batch.Page](ctx, b.Client, listing("batches", after))
+}
+
+// Stop has a batch start no more rows, and stops those that are running.
+func (b Batches) Stop(ctx context.Context, name string, r service.Request) (batch.Batch, error) {
+	return call[batch.Batch](ctx, b.Client, request{
+		method: http.MethodPost, path: route("batches", name, "stop"), body: api.Reason{Message: r.Message}, repeatable: true,
+	})
 }
 
 // Retry runs a batch's failed rows again.

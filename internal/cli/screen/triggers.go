@@ -3,12 +3,14 @@ package screen
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/library"
+	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
 )
 
@@ -86,11 +88,21 @@ func (s *Screen) Schedule(c schedule.Schedule, now time.Time) {
 	if detail := cmp.Or(c.Last.Run, c.Last.Message); detail != "" {
 		last += ": " + detail
 	}
+	parameters, missed := []string{"Parameters:"}, []string{"Missed:"}
+	for _, p := range c.Parameters {
+		parameters = append(parameters, p.Name+"="+p.Value)
+	}
+	for _, at := range slices.Backward(c.Missed.Latest) {
+		missed = append(missed, at.In(zone).Format(layout))
+	}
+	if earlier := c.Missed.Count - len(c.Missed.Latest); earlier > 0 {
+		missed = append(missed, fmt.Sprintf("and %d earlier", earlier))
+	}
 	s.labelledValues(
 		[]string{"Name:", c.Name}, []string{"Status:", c.Phase}, append([]string{"Schedules:"}, c.Schedules...),
 		[]string{"Timezone:", zone.String()}, []string{"Concurrency:", c.Policy}, []string{"When:", c.When}, []string{"Stop when:", c.StopWhen},
-		[]string{"Runs:", fmt.Sprintf("%d succeeded, %d failed", c.Succeeded, c.Failed)},
-		append([]string{"Running:"}, c.Active...), []string{"Last:", last}, next,
+		parameters, []string{"Runs:", fmt.Sprintf("%d succeeded, %d failed", c.Succeeded, c.Failed)},
+		append([]string{"Running:"}, c.Active...), []string{"Last:", last}, missed, next,
 	)
 }
 
@@ -99,14 +111,27 @@ func BatchProgress(b batch.Batch) string {
 	text := fmt.Sprintf("%d of %s ended: %d succeeded, %d failed", b.Succeeded+b.Failed, Count(b.Total, "row"), b.Succeeded, b.Failed)
 	if !b.Phase.Terminal() {
 		text += fmt.Sprintf("; %d running, %d pending", b.Running, b.Pending)
+	} else if b.Pending > 0 {
+		text += fmt.Sprintf("; %d never started", b.Pending)
 	}
 	return text
+}
+
+func batchStatus(b batch.Batch) string {
+	switch {
+	case !b.Stopped || b.Phase == model.Succeeded:
+		return string(b.Phase)
+	case b.Phase.Terminal():
+		return "Stopped"
+	default:
+		return "Stopping"
+	}
 }
 
 // Batches shows batches as a table.
 func (s *Screen) Batches(batches []batch.Batch, now time.Time) {
 	tabulate(s, "NAME STATUS AGE TEMPLATE PROGRESS FAILED", batches, func(b batch.Batch) []string {
-		return []string{b.Name, string(b.Phase), since(b.CreatedAt, now), b.Template, fmt.Sprintf("%d/%d", b.Succeeded+b.Failed, b.Total), strconv.Itoa(b.Failed)}
+		return []string{b.Name, batchStatus(b), since(b.CreatedAt, now), b.Template, fmt.Sprintf("%d/%d", b.Succeeded+b.Failed, b.Total), strconv.Itoa(b.Failed)}
 	})
 }
 
@@ -117,7 +142,7 @@ func (s *Screen) Batch(b batch.Batch, now time.Time) {
 		end = b.FinishedAt
 	}
 	s.labelledValues(
-		[]string{"Name:", b.Name}, []string{"Template:", b.Template}, []string{"Status:", string(b.Phase)},
+		[]string{"Name:", b.Name}, []string{"Template:", b.Template}, []string{"Status:", batchStatus(b)},
 		[]string{"Duration:", since(b.CreatedAt, end)}, []string{"Parallelism:", strconv.Itoa(b.Parallelism)}, []string{"Progress:", BatchProgress(b)},
 	)
 	if len(b.Failures) == 0 {

@@ -29,7 +29,8 @@ export const batchesPage = ({ signal }) => listPage("Batches", columns, "stile b
 export function batchPage({ name, signal }) {
   const path = ["batches", name];
   const summary = live(path, signal, (batch, action) => [
-    titlebar(name, badge(batch.phase), batch.phase === "Failed" && action("Retry", "The rows that failed run again.")),
+    titlebar(name, badge(batch.phase), batch.phase === "Failed" && action("Retry", "The rows that failed or never started run."),
+      batch.phase === "Running" && !batch.stopped && action("Stop", "No more rows start. Those that are running stop, after their exit handlers.")),
     facts([
       ["Rows", rows(batch)], ["Template", batch.template], ["At once", number(batch.parallelism)], ["Retries", batch.retries > 0 && number(batch.retries)],
       ["Created", absolute(batch.createdAt)], ["Took", batch.finishedAt && elapsed(batch.createdAt, batch.finishedAt)],

@@ -27,6 +27,8 @@ export function schedulePage({ name, signal }) {
       : action("Resume", "It fires again, from now on.")),
     facts([
       ["Schedule", timing(schedule)], ["Concurrency", schedule.concurrencyPolicy], ["Last", last(schedule)],
+      ["Parameters", schedule.parameters?.map(({ name, value }) => h("span", { class: "chip" }, `${name}=${value}`))],
+      ["Missed", schedule.missed?.count > 0 && [`${schedule.missed.count} in all`, schedule.missed.latest.map((time) => h("div", {}, absolute(time)))].flat()],
       ["Next", schedule.next.map((time) => h("div", {}, absolute(time)))],
     ]),
     h("details", {}, h("summary", {}, "Definition"), h("pre", { tabindex: 0 }, schedule.source)),
