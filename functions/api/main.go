@@ -15,6 +15,6 @@ func main() {
 	settings, config := function.Settings(), function.AWS()
 	hub, _ := hosted.New(settings, config)
 	hub.Schedules.UseAlarm(scheduler.New(config, scheduler.Settings(settings.Schedules)))
-	handler := api.New(api.Config{Hub: hub, Log: slog.Default()})
+	handler := api.New(api.Config{Hub: hub, Rules: settings.Rules(), Log: slog.Default()})
 	function.Serve(function.InTime(gateway.New(handler, settings.JWT).Handle))
 }

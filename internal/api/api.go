@@ -5,6 +5,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -39,7 +40,9 @@ type Config struct {
 	// Streams lets a value or an artifact of any size go out in one response.
 	// Without it no response is over 3 MiB, which fits Lambda's limit in base64.
 	Streams bool
-	Log     *slog.Logger
+	// Rules are those of a stack on AWS.
+	Rules json.RawMessage
+	Log   *slog.Logger
 }
 
 // server is what routes are added to, and what they work with.
@@ -60,6 +63,7 @@ func (s *server) register() {
 	s.scheduleRoutes()
 	s.batchRoutes()
 	s.instanceRoutes()
+	s.stackRoutes()
 	s.documentRoutes()
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/cloud/survey"
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/core/suitefile"
 	"github.com/stile-workflows/stile/internal/model"
@@ -21,25 +22,36 @@ type lintReport struct {
 	Errors   int             `json:"errors"`
 	Warnings int             `json:"warnings"`
 	Problems []model.Problem `json:"problems"`
+	AWS      *survey.Summary `json:"aws,omitempty"`
 }
 
 func (a *app) lintCommand() *cobra.Command {
 	var templates []string
 	var format string
 	var strict strictness
+	var aws stackChoice
 	command := &cobra.Command{
 		Use:   "lint PATH...",
 		Short: "Check workflow files without running them",
 		Long: `Check files, and the YAML and JSON files in folders, and report every problem.
 The files can use each other's templates, and the stored ones. The exit status is 2 if
-there is an error.`,
+there is an error.
+
+With --aws the files must also be fit for a stack on AWS: the one at --endpoint, the
+one that --cdk describes, or else one with Fargate and whatever properties they need.
+Only --endpoint needs an account.`,
 		Example: `  stile lint release.yaml
   stile lint workflows/ --templates shared/
+  stile lint --aws workflows/
   stile lint -o json - < release.yaml`,
 		Args: arguments, ValidArgsFunction: completeFiles,
 		RunE: func(command *cobra.Command, paths []string) error {
+			paths, fitness, err := aws.survey(command.Context(), a, paths)
+			if err != nil {
+				return err
+			}
 			stored := &storedTemplates{app: a, ctx: command.Context()}
-			report, err := lint(paths, templates, strict, stored)
+			report, err := lint(paths, templates, strict, stored, fitness)
 			if err := cmp.Or(stored.failure(), err); err != nil {
 				return err
 			}
@@ -49,6 +61,9 @@ there is an error.`,
 				a.err.Problems(report.Problems)
 				a.out.Print(fmt.Sprintf("%s checked: %s, %s", screen.Count(report.Files, "file"),
 					screen.Count(report.Errors, "error"), screen.Count(report.Warnings, "warning")))
+				if report.AWS != nil {
+					a.out.Survey(report.AWS, fitness.OfGivenStack())
+				}
 			}
 			if report.Errors > 0 {
 				return errRefused
@@ -58,11 +73,13 @@ there is an error.`,
 	}
 	templatesFlag(command, &templates)
 	strict.register(command)
+	aws.register(command)
 	outputFlag(command, &format, formatJSON)
 	return command
 }
 
-func lint(paths, templates []string, strict strictness, stored spec.Shelf) (lintReport, error) {
+// lint also asks a survey, unless that is nil.
+func lint(paths, templates []string, strict strictness, stored spec.Shelf, fitness *survey.Survey) (lintReport, error) {
 	files, err := strict.readFiles(paths)
 	if err != nil {
 		return lintReport{}, err
@@ -80,7 +97,11 @@ func lint(paths, templates []string, strict strictness, stored spec.Shelf) (lint
 	linter := spec.NewLinter(spec.Options{Library: library, Stored: stored})
 	report, seen := lintReport{Files: len(files), Problems: []model.Problem{}}, map[model.Problem]bool{}
 	for _, file := range files {
-		for _, problem := range lintFile(linter, file, slices.Contains(paths, file.Name) || slices.Contains(paths, standardInput)) {
+		problems, documents := lintFile(linter, file, slices.Contains(paths, file.Name) || slices.Contains(paths, standardInput))
+		if fitness != nil {
+			problems = append(problems, fitness.Add(problems, documents)...)
+		}
+		for _, problem := range problems {
 			if seen[problem] { // in a template that several files use
 				continue
 			}
@@ -92,21 +113,24 @@ func lint(paths, templates []string, strict strictness, stored spec.Shelf) (lint
 			}
 		}
 	}
+	if fitness != nil {
+		report.AWS = new(fitness.Summary())
+	}
 	return report, nil
 }
 
 // lintFile also takes a test file, which a shell's *.yaml names along with its workflow.
 // A file that was not named, but found in a folder, may have nothing to do with stile.
-func lintFile(linter *spec.Linter, file model.File, named bool) []model.Problem {
+func lintFile(linter *spec.Linter, file model.File, named bool) ([]model.Problem, []spec.Linted) {
 	if tester.IsTestFile(file.Name) {
 		_, problems := suitefile.Read(file)
-		return problems
+		return problems, nil
 	}
 	if problems, ok := lintOperator(file); ok {
-		return problems
+		return problems, nil
 	}
 	if !named && spec.IsUnrelated(file) {
-		return []model.Problem{{File: file.Name, Warning: true, Message: "stile passes over this file, which has no kind"}}
+		return []model.Problem{{File: file.Name, Warning: true, Message: "stile passes over this file, which has no kind"}}, nil
 	}
 	return linter.Lint(file)
 }

@@ -81,9 +81,11 @@ func (s *Service) Admit(program *model.Program) error { return Refuse(s.home.Adm
 // Vet is for a launch that is to be made later. It returns ErrRefused if this
 // home cannot run it, and otherwise settles its Host and says what to know of that.
 func (s *Service) Vet(ctx context.Context, launch *Launch) (warnings []model.Problem, err error) {
-	var receipt view.Receipt
-	err = s.Admit(launch.Program)
-	if home, ok := s.home.(Preparer); ok && err == nil {
+	receipt := view.Receipt{Warnings: s.home.Admit(launch.Program)}
+	if err = Refuse(receipt.Warnings); err != nil {
+		return nil, err
+	}
+	if home, ok := s.home.(Preparer); ok {
 		err = home.Prepare(ctx, launch, &receipt)
 	}
 	for _, notice := range receipt.Notices {

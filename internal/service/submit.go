@@ -78,6 +78,7 @@ func (s *Service) start(ctx context.Context, key string, request any, prepare fu
 		return view.Receipt{}, err
 	}
 	receipt.Run = view.OfSummary(&summary)
+	receipt.Warnings = append(receipt.Warnings, s.home.Admit(launch.Program)...)
 	if wanted := cmp.Or(launch.Name, launch.Program.Name); wanted != "" && wanted != summary.Name {
 		receipt.Notices = append(receipt.Notices, fmt.Sprintf("the name %s is taken, so this run is %s", wanted, summary.Name))
 	}

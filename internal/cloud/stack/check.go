@@ -66,7 +66,7 @@ func (c *checker) pod(pod *model.Pod) {
 	}
 	_, mapped := c.ServiceAccounts[pod.ServiceAccount]
 	if name := pod.ServiceAccount; name != "" && c.known(name) && !mapped && c.runnerNamed(name) == nil {
-		c.add(Finding{Kind: Notice, Cause: "a service account with no role", Message: fmt.Sprintf(
+		c.add(Finding{Kind: Notice, ServiceAccount: name, Message: fmt.Sprintf(
 			"the service account %q has no role in this stack, so its steps get the default one; "+
 				"to give it one, add it to the stack's ServiceAccounts", name)})
 	}

@@ -51,8 +51,8 @@ func (c *checker) fargate(task *model.Task) {
 func (c *checker) pullSecret(name string) {
 	if need := (Need{Property: Secrets, Value: name}); !c.known(name) {
 		c.add(Finding{Kind: Deferred, Need: need})
-	} else if !c.Meets(need) {
-		c.add(Finding{Kind: Notice, Cause: "a pull secret that is not allowed", Need: need, Message: fmt.Sprintf(
+	} else if !c.Meets(need) && need.Valid() {
+		c.add(Finding{Kind: Notice, Need: need, Message: fmt.Sprintf(
 			"images are pulled without the secret %q; to use it, add it to the stack's Secrets", name)})
 	}
 }

@@ -17,6 +17,8 @@ type Finding struct {
 	Cause, Message string
 	// Need is set if a property would settle it.
 	Need Need
+	// ServiceAccount is set in the notice of one that has no role.
+	ServiceAccount string
 }
 
 // FindingKind says whether a finding stops a run.
@@ -59,9 +61,13 @@ func (c *checker) refuse(cause, format string, args ...any) {
 
 // require refuses, unless the stack meets a need.
 func (c *checker) require(need Need, format string, args ...any) {
-	if !c.known(need.Value) {
+	switch {
+	case !c.known(need.Value):
 		c.add(Finding{Kind: Deferred, Need: need})
-	} else if !c.Meets(need) {
-		c.add(Finding{Cause: "not allowed by " + string(need.Property), Message: fmt.Sprintf(format, args...), Need: need})
+	case c.Meets(need):
+	case !need.Valid() || strings.Contains(need.Value, "*"):
+		c.refuse("a malformed name", "%q cannot be among a stack's %s; correct the name", need.Value, need.Property)
+	default:
+		c.add(Finding{Cause: "not in the stack's " + string(need.Property), Message: fmt.Sprintf(format, args...), Need: need})
 	}
 }

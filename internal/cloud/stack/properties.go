@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -118,6 +119,18 @@ const (
 	FargateVolumes Property = "fargate.volumes"
 	RunnerTimeout  Property = "runners.timeoutSeconds"
 )
+
+// The forms of the values that the properties take. A pattern that starts with * would allow too much.
+var forms = map[Property]*regexp.Regexp{
+	Functions:      regexp.MustCompile(`^\w[\w*$.:-]*$`),
+	Buckets:        regexp.MustCompile(`^\w[\w*.-]*$`),
+	Secrets:        regexp.MustCompile(`^\w[\w*/+=.@-]*$`),
+	FargateImages:  regexp.MustCompile(`^\w[\w*/:.@-]*$`),
+	FargateVolumes: regexp.MustCompile(`^[^*]+$`),
+}
+
+// Valid reports whether the need's value is fit to be put in the properties.
+func (n Need) Valid() bool { return forms[n.Property] == nil || forms[n.Property].MatchString(n.Value) }
 
 // Meets reports whether the stack has what is needed.
 func (s *Settings) Meets(need Need) bool {

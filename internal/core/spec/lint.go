@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stile-workflows/stile/internal/core/document"
@@ -10,7 +11,10 @@ import (
 
 // Lint returns the problems of every document in a file, each once, in the order of their places.
 // A template document needs no entrypoint, and no values for its parameters.
-func Lint(file model.File, options Options) []model.Problem { return NewLinter(options).Lint(file) }
+func Lint(file model.File, options Options) []model.Problem {
+	problems, _ := NewLinter(options).Lint(file)
+	return problems
+}
 
 // Linter checks many files with the same Options, whose library it reads once.
 type Linter struct {
@@ -21,30 +25,60 @@ type Linter struct {
 // NewLinter returns a Linter, which is not safe for concurrent use.
 func NewLinter(options Options) *Linter { return &Linter{options, newOffered(options)} }
 
-// Lint is the function Lint.
-func (l *Linter) Lint(file model.File) []model.Problem {
+// Linted is what a document compiles to. It is no Program to run: one of a template document has all its templates, and perhaps no entry.
+type Linted struct {
+	Program *model.Program
+	// Places has where each template is written, by its key, as a problem with no message. The key "" is the document's.
+	Places map[string]model.Problem
+}
+
+// Lint is the function Lint. If there is no error, it also returns what each document compiles to.
+func (l *Linter) Lint(file model.File) ([]model.Problem, []Linted) {
+	var compiled []Linted
 	report := &document.Report{}
 	manifests := readMain(file, report)
 	library, toRun := newLibrary(manifests, l.offered), runnable(manifests, l.options.Entrypoint)
 	for _, m := range manifests {
 		c := newCompiler(library, report)
 		c.linting, c.partial = true, m.isTemplate()
+		var program *model.Program
 		switch {
 		case m.kind == syntax.KindConfigMap:
 			c.lintConfigMap(m)
 		case m.kind == syntax.KindPackage:
-			c.pack(m)
+			if pkg := c.pack(m); pkg != nil {
+				program = &pkg.Base
+			}
 		case m.kind == "WorkflowEventBinding":
 			report.Refuse(m.root.Get("kind"), m.kind, "submit runs through the HTTP API or a queue")
 		case !slices.Contains(syntax.Kinds, m.kind):
 			report.Warnf(m.root.Get("kind"), "stile passes over documents of the kind %s", m.kind)
 		case slices.Contains(toRun, m):
-			c.document(m, l.options)
+			program = c.document(m, l.options)
 		default:
-			c.document(m, Options{})
+			program = c.document(m, Options{})
+		}
+		if program != nil {
+			compiled = append(compiled, c.linted(m, program))
 		}
 	}
-	return report.Problems()
+	if report.Failed() {
+		compiled = nil
+	}
+	return report.Problems(), compiled
+}
+
+func (c *compiler) linted(m *manifest, program *model.Program) Linted {
+	if c.partial { // Another workflow may use any of them.
+		program.Templates = c.templates
+	}
+	places := map[string]model.Problem{"": m.root.Problem()}
+	for _, u := range c.units {
+		for _, d := range u.defined {
+			places[d.key] = cmp.Or(u.written[d.name].At.Get("name"), u.from.root).Problem()
+		}
+	}
+	return Linted{program, places}
 }
 
 // IsUnrelated reports whether a file can be read, and shows no sign of being meant as a workflow.

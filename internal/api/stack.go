@@ -1,0 +1,24 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/stile-workflows/stile/internal/service"
+)
+
+// Stack is what a stack on AWS says of itself.
+type Stack struct {
+	Rules json.RawMessage `json:"rules" doc:"What it admits, for stile lint --aws. The form may change with each release."`
+}
+
+func (s *server) stackRoutes() {
+	route(s, Route{ID: "getStack", Method: http.MethodGet, Path: "/v1/stack", Permission: Read, Summary: "Get what a stack admits"},
+		func(context.Context, *struct{}) (*body[Stack], error) {
+			if s.Rules == nil {
+				return nil, service.Errorf(service.ErrNotFound, "this is stile serve, not a stack on AWS")
+			}
+			return reply(Stack{s.Rules}, nil)
+		})
+}

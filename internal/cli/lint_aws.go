@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/cloud/survey"
+)
+
+// stackChoice has the flags that say which stack lint judges files for.
+type stackChoice struct {
+	wanted bool
+	cdk    string
+}
+
+func (c *stackChoice) register(command *cobra.Command) {
+	command.Flags().BoolVar(&c.wanted, "aws", false, "also check that a stack on AWS would admit the files")
+	command.Flags().StringVar(&c.cdk, "cdk", "", "with --aws, check against the properties in this cdk.json `FILE`, which may also be among the paths")
+}
+
+// survey returns the paths to lint, and nil without --aws.
+func (c *stackChoice) survey(ctx context.Context, a *app, paths []string) ([]string, *survey.Survey, error) {
+	if i := slices.IndexFunc(paths, func(path string) bool { return filepath.Base(path) == "cdk.json" }); i >= 0 && c.wanted && c.cdk == "" {
+		c.cdk, paths = paths[i], slices.Delete(paths, i, i+1)
+	}
+	var settings *stack.Settings
+	var err error
+	switch {
+	case len(paths) == 0:
+		err = refuse("name the files to check as well as %s", c.cdk)
+	case c.cdk != "":
+		settings, err = readCDK(c.cdk)
+	case !c.wanted:
+		return paths, nil, nil
+	case a.endpoint != "":
+		settings, err = askStack(ctx, a)
+	}
+	return paths, survey.New(settings), err
+}
+
+func readCDK(path string) (*stack.Settings, error) {
+	file, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var cdk struct {
+		Context struct {
+			Stile *stack.Properties `json:"stile"`
+		} `json:"context"`
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(file.Data, []byte("\uFEFF")), &cdk); err != nil {
+		return nil, refuse("%s is not a cdk.json: %v", path, err)
+	}
+	if cdk.Context.Stile == nil {
+		return nil, refuse(`%s has no properties of stile's; put them in "context", under "stile"`, path)
+	}
+	return cdk.Context.Stile.Settings(), nil
+}
+
+func askStack(ctx context.Context, a *app) (*stack.Settings, error) {
+	remote, err := a.remote()
+	if err != nil {
+		return nil, err
+	}
+	described, err := remote.Stack(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return stack.ReadRules(described.Rules)
+}
