@@ -164,6 +164,9 @@ func TestRetryAfterTerminate(t *testing.T) {
 		for _, n := range state.Nodes {
 			succeeded[state.NodeName(n.ID)] = n.Status.Phase == model.Succeeded && !withinHandlerOrRetry(state, n)
 		}
+		if slices.ContainsFunc(state.Nodes, failedByItself) {
+			clear(succeeded) // what followed a failure may run again with it
+		}
 		if restart(state, model.Mending{}) != nil {
 			return // it had succeeded by then
 		}
@@ -179,6 +182,10 @@ func TestRetryAfterTerminate(t *testing.T) {
 			t.Errorf("the retry ends %s, not %s", got, want)
 		}
 	})
+}
+
+func failedByItself(n *model.Node) bool {
+	return n.Status.Phase.Unsuccessful() && n.Status.Reason != model.ReasonTerminated
 }
 
 func withinHandlerOrRetry(state *model.State, n *model.Node) bool {

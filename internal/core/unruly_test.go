@@ -59,7 +59,7 @@ func (m *meddler) observe(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) 
 		m.Fatal(err)
 	}
 	for _, demand := range plan.Locks {
-		m.demands[demand.Name] = len(demand.Nodes)
+		m.demands[demand.Name] = len(demand.Holders) + len(demand.Waiters)
 	}
 	for _, task := range plan.Start {
 		attempt := model.Attempt{Node: task.Node, Number: task.Attempt}

@@ -21,7 +21,7 @@ import (
 
 // Home is what differs between the places in which a driver works.
 type Home interface {
-	// Alive reports whether a run may still use the locks that it holds.
+	// Alive reports whether a run would go on if it were woken. One that would not is passed over in the queue of a lock.
 	Alive(ctx context.Context, id model.RunID) (bool, error)
 	// Wake has the run's driver read its inbox soon.
 	Wake(ctx context.Context, id model.RunID) error
@@ -127,9 +127,8 @@ func (d *Driver) Drive(ctx context.Context, id model.RunID, options Options) (Ou
 		owner:    "driver/" + rand.Text()[:8],
 		log:      log.With("run", id),
 		attempts: newAttempts(d.Executor),
-		locks:    lock.New(d.Runs.Storage, d.Home.Alive),
+		locks:    lock.New(d.Runs, d.Home.Alive).For(&j.State.Submission),
 		memos:    memo.New(d.Runs.Storage),
-		awaited:  map[string]model.Demand{},
 	}
 	// Writes go on after ctx ends, since an interruption is itself recorded.
 	return s.drive(context.WithoutCancel(ctx), ctx.Done())

@@ -43,12 +43,7 @@ func (s *session) act(ctx context.Context, plan *model.Plan) error {
 		}
 		s.events = append(s.events, model.Event{Kind: model.EventRecalled, Node: id, Outputs: outputs})
 	}
-	for _, demand := range plan.Locks {
-		if err := s.syncLock(ctx, demand); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.syncLocks(ctx, plan.Locks)
 }
 
 func (s *session) start(ctx context.Context, tasks []model.Task) {
@@ -87,23 +82,4 @@ func (s *session) stop(ctx context.Context, attempt model.Attempt) {
 	}
 	stopped := model.Result{Verdict: model.Verdict{Phase: model.Failed, Reason: model.ReasonStopped}}
 	s.events = append(s.events, model.Event{Kind: model.EventFinished, Node: attempt.Node, Attempt: attempt.Number, Result: &stopped})
-}
-
-func (s *session) syncLock(ctx context.Context, demand model.Demand) error {
-	holders, promoted, err := s.locks.Sync(ctx, s.id, s.journal.Seq(), demand)
-	if err != nil {
-		return err
-	}
-	for _, node := range holders {
-		s.events = append(s.events, model.Event{Kind: model.EventGranted, Node: node, Lock: demand.Name})
-	}
-	if delete(s.awaited, demand.Name); len(holders) < len(demand.Nodes) {
-		s.awaited[demand.Name] = demand
-	}
-	for _, run := range promoted {
-		if err := s.send(ctx, run, model.Event{Kind: model.EventNudge}); err != nil {
-			s.log.WarnContext(ctx, "the next holder of a lock was not woken, and will look for itself", "lock", demand.Name, "error", err)
-		}
-	}
-	return nil
 }

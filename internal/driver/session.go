@@ -17,9 +17,6 @@ import (
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-// lockRecheck is how long an idle run relies on being woken for a lock, before it looks for itself.
-const lockRecheck = 5 * time.Minute
-
 // session is one call of Drive.
 type session struct {
 	*Driver
@@ -32,17 +29,18 @@ type session struct {
 	journal  *journal.Journal
 	run      *core.Run
 	attempts *attempts
-	locks    *lock.Locks
+	locks    *lock.Client
 	memos    *memo.Cache
 
 	// events await the next pass. Those of them from the inbox came in the items consumed.
 	events   []model.Event
 	consumed []string
-	// awaited has the locks for which a node waits.
-	awaited map[string]model.Demand
+	// partial is lock.Outcome.Partial. The next pass appends an entry for it, even if that is empty.
+	partial []string
 
-	wakeAt   model.Instant
-	polledAt time.Time
+	wakeAt      model.Instant
+	polledAt    time.Time
+	recheckedAt time.Time
 	// handedAt is when a task was last given to a worker, whose result may come soon.
 	handedAt    time.Time
 	interrupted bool
@@ -58,7 +56,7 @@ func (s *session) drive(ctx context.Context, interrupt <-chan struct{}) (Outcome
 	} else {
 		err = s.journal.Summarize(ctx)
 	}
-	if recheck := model.At(time.Now().Add(lockRecheck)); len(s.awaited) > 0 && (s.wakeAt == 0 || recheck < s.wakeAt) {
+	if recheck := model.At(time.Now().Add(idleRecheck)); len(s.locks.Awaited()) > 0 && (s.wakeAt == 0 || recheck < s.wakeAt) {
 		s.wakeAt = recheck
 	}
 	return Outcome{Ending: ending, State: s.journal.State, WakeAt: s.wakeAt}, err
@@ -70,12 +68,13 @@ func (s *session) loop(ctx context.Context, interrupt <-chan struct{}) (Ending, 
 	}
 	s.loseOrphans()
 	for {
+		s.awaitLateResults()
 		leaving := s.interrupted || s.outOfTime()
 		if err := s.pass(ctx, leaving); err != nil {
 			return 0, err
 		}
 		switch {
-		case len(s.events) > 0:
+		case len(s.events)+len(s.partial) > 0:
 			s.events = append(s.events, s.attempts.collect()...)
 			select {
 			case <-interrupt:
@@ -122,7 +121,7 @@ func (s *session) pass(ctx context.Context, leaving bool) error {
 	if err != nil {
 		return err
 	}
-	if !plan.Changes.Empty() {
+	if !plan.Changes.Empty() || len(s.partial) > 0 {
 		if err := s.journal.Append(ctx, &plan.Changes); err != nil {
 			return fmt.Errorf("record the run's progress: %w", err)
 		}

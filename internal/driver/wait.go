@@ -31,10 +31,42 @@ func (s *session) await(ctx context.Context, interrupt <-chan struct{}) bool {
 				s.log.WarnContext(ctx, "cannot read the inbox", "error", err)
 			}
 		}
-		if len(s.events)+len(s.consumed) > 0 || s.interrupted || s.outOfTime() || s.wakeAt != 0 && s.wakeAt <= model.At(time.Now()) {
+		if len(s.events)+len(s.consumed)+len(s.partial) > 0 || s.interrupted || s.outOfTime() || s.wakeAt != 0 && s.wakeAt <= model.At(time.Now()) {
 			return true
 		}
 		s.checkpoint(ctx, time.Now()) // the last pass may have come too soon after a summary
+	}
+	return false
+}
+
+// awaitLateResults is for a driver that slept through a deadline, as after Ctrl-Z. The steps
+// under that may have ended in time, and get a moment to say so before the deadline is applied.
+func (s *session) awaitLateResults() {
+	const late, moment = 250 * time.Millisecond, time.Second
+	missed := model.At(time.Now().Add(-late))
+	if s.wakeAt == 0 || s.wakeAt > missed {
+		return
+	}
+	for over := time.After(moment); s.runsPast(missed); {
+		select {
+		case <-s.attempts.arrived:
+			s.events = append(s.events, s.attempts.collect()...)
+		case <-over:
+			return
+		}
+	}
+}
+
+// runsPast reports whether one of the driver's attempts is under a node whose deadline had come by a time.
+func (s *session) runsPast(at model.Instant) bool {
+	nodes := s.journal.State.Nodes
+	for attempt := range s.attempts.running {
+		for id := attempt.Node; id != model.WorkflowNode; {
+			id = nodes[id].Parent
+			if deadline := nodes[id].Status.Deadline; deadline != 0 && deadline <= at {
+				return true
+			}
+		}
 	}
 	return false
 }
@@ -60,10 +92,5 @@ func (s *session) poll(ctx context.Context) error {
 		return err
 	}
 	s.events, s.consumed = append(s.events, events...), append(s.consumed, items...)
-	for _, demand := range s.awaited {
-		if err := s.syncLock(ctx, demand); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.pollLocks(ctx, events)
 }

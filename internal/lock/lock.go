@@ -1,97 +1,141 @@
-// Package lock keeps the mutexes and semaphores that runs share. A lock is a
-// queue in one record, and its holders are those at the front.
+// Package lock keeps the mutexes and semaphores that runs share.
+//
+// A lock's holders are one record, and that alone keeps others out. Each run
+// that waits has a record of its own, named so that they are listed in order.
+// So no operation costs more for a long queue. Package locking has the rules.
 package lock
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
+	"github.com/stile-workflows/stile/internal/core/locking"
+	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 )
 
 // Locks is all the locks in one storage.
 type Locks struct {
-	queues record.Table[[]ticket]
-	// alive reports whether a run may still use its locks. They never expire.
+	runs *journal.Runs
+	// tickets is by the lock's name, and queues by queuePrefix and rank.
+	tickets record.Table[[]ticket]
+	queues  record.Table[waiting]
+	// nested has those of queues that have a waiter below a holder again, by run and lock.
+	nested record.Table[waiting]
+	// alive reports whether a run would take a lock now, if it were woken.
 	alive func(ctx context.Context, run model.RunID) (bool, error)
 }
 
+// New returns the locks of some runs. A holder keeps its locks until its run is
+// closed. A waiter that is not alive keeps its place, but is not waited for.
+func New(runs *journal.Runs, alive func(ctx context.Context, run model.RunID) (bool, error)) *Locks {
+	return &Locks{
+		runs: runs, alive: alive,
+		tickets: record.NewTable[[]ticket](runs.Storage, "lock"),
+		queues:  record.NewTable[waiting](runs.Storage, "queue"),
+		nested:  record.NewTable[waiting](runs.Storage, "nested"),
+	}
+}
+
+// ticket is a node's place in a lock.
 type ticket struct {
 	Run  model.RunID  `json:"run"`
 	Node model.NodeID `json:"node"`
-	// Seq is how far the run's journal had come when the node joined.
+	// Seq is how far the run's journal had come when the place was taken. The
+	// next entry either records the node as a holder, or makes the ticket void.
 	Seq uint64 `json:"seq"`
+	// Held is unset in format 1, where the record was the whole queue, with the holders at its front.
+	Held bool `json:"held,omitempty"`
 }
 
-// New returns the locks in a storage. A holder that is not alive loses its place to those who wait.
-func New(storage record.Storage, alive func(ctx context.Context, run model.RunID) (bool, error)) *Locks {
-	return &Locks{record.NewTable[[]ticket](storage, "lock"), alive}
+func (t ticket) id() locking.ID { return locking.ID{Run: t.Run, Node: t.Node} }
+
+// held returns the tickets of a record's holders. The waiters of format 1 join the queue again when they are next driven.
+func held(stored []ticket, limit int) (tickets []ticket) {
+	for i, t := range stored {
+		if t.Held || i < limit {
+			tickets = append(tickets, ticket{t.Run, t.Node, t.Seq, true})
+		}
+	}
+	return tickets
 }
 
-// Sync makes a run's places in a lock's queue those that it demands: new nodes
-// join at the back, and others leave. It returns the run's nodes that hold the
-// lock, and the other runs that have just come to hold it.
-//
-// The demand is that of the journal's entry seq. A stale driver, whose entry is
-// an earlier one, cannot take away a place that its successor asked for.
-func (l *Locks) Sync(ctx context.Context, run model.RunID, seq uint64, demand model.Demand) (holders []model.NodeID, promoted []model.RunID, err error) {
-	front := func(queue []ticket) []ticket { return queue[:min(len(queue), demand.Limit)] }
-	var before []ticket
-	row, err := l.queues.Update(ctx, demand.Name, func(queue *[]ticket, _ bool) (action record.Action, err error) {
-		before = *queue
-		*queue, err = l.evictDead(ctx, requeue(slices.Clone(before), run, seq, demand.Nodes), run, demand.Limit)
+// waiting is the first of one run's waiters for one lock, as of entry Seq of its journal.
+type waiting struct {
+	Run     model.RunID    `json:"run"`
+	Rank    string         `json:"rank"`
+	Seq     uint64         `json:"seq"`
+	Waiters []model.Waiter `json:"waiters"`
+}
+
+func (w waiting) all() []locking.Waiter {
+	all := make([]locking.Waiter, len(w.Waiters))
+	for i, waiter := range w.Waiters {
+		all[i] = locking.Waiter{Waiter: waiter, Run: w.Run, Rank: w.Rank}
+	}
+	return all
+}
+
+// queuePrefix is a digest, since one lock's name may start another's.
+func queuePrefix(lock string) string { return fmt.Sprintf("%.16x/", sha256.Sum256([]byte(lock))) }
+
+func nestedPrefix(run model.RunID) string { return string(run) + "/" }
+
+// change replaces a lock's tickets atomically, and returns those before and after.
+func (l *Locks) change(
+	ctx context.Context, lock model.Claim, edit func([]ticket) ([]ticket, error),
+) (before, after []ticket, err error) {
+	_, err = l.tickets.Update(ctx, lock.Name, func(stored *[]ticket, _ bool) (_ record.Action, err error) {
+		before = held(*stored, lock.Limit)
+		after, err = edit(slices.Clone(before))
+		*stored = after
 		switch {
-		case len(*queue) == 0:
-			return record.Remove, err
-		case slices.Equal(*queue, before):
+		case err != nil || slices.Equal(after, before):
 			return record.Keep, err
+		case len(after) == 0:
+			return record.Remove, nil
 		default:
-			return record.Write, err
+			return record.Write, nil
 		}
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, t := range front(row.Value) {
-		if t.Run == run {
-			holders = append(holders, t.Node)
-		} else if !slices.Contains(front(before), t) && !slices.Contains(promoted, t.Run) {
-			promoted = append(promoted, t.Run)
-		}
-	}
-	return holders, promoted, nil
+	return before, after, err
 }
 
-func requeue(queue []ticket, run model.RunID, seq uint64, nodes []model.NodeID) []ticket {
-	queue = slices.DeleteFunc(queue, func(t ticket) bool { return t.Run == run && t.Seq <= seq && !slices.Contains(nodes, t.Node) })
-	for _, node := range nodes {
-		if !slices.ContainsFunc(queue, func(t ticket) bool { return t.Run == run && t.Node == node }) {
-			queue = append(queue, ticket{run, node, seq})
+// evictClosed frees the places of runs that were ended without a driver, and reports whether there were any.
+func (l *Locks) evictClosed(ctx context.Context, lock model.Claim) (bool, error) {
+	before, after, err := l.change(ctx, lock, func(tickets []ticket) (kept []ticket, err error) {
+		open := map[model.RunID]bool{}
+		for _, t := range tickets {
+			if !open[t.Run] {
+				if open[t.Run], err = l.runs.IsOpen(ctx, t.Run); err != nil {
+					return nil, err
+				}
+			}
+			if open[t.Run] {
+				kept = append(kept, t)
+			}
 		}
-	}
-	return queue
+		return kept, nil
+	})
+	return len(after) < len(before), err
 }
 
-// evictDead removes the dead holders that the run waits behind.
-func (l *Locks) evictDead(ctx context.Context, queue []ticket, run model.RunID, limit int) ([]ticket, error) {
-	alive := map[model.RunID]bool{run: true}
-	waits := func() bool {
-		return len(queue) > limit && slices.ContainsFunc(queue[limit:], func(t ticket) bool { return t.Run == run })
+// Holders returns the nodes that hold a lock.
+func (l *Locks) Holders(ctx context.Context, lock model.Claim) ([]locking.ID, error) {
+	tickets, _, err := l.change(ctx, lock, func(tickets []ticket) ([]ticket, error) { return tickets, nil })
+	holders := make([]locking.ID, len(tickets))
+	for i, t := range tickets {
+		holders[i] = t.id()
 	}
-	for i := 0; i < limit && waits(); {
-		holder := queue[i].Run
-		if alive[holder] {
-			i++
-			continue
-		}
-		var err error
-		if alive[holder], err = l.alive(ctx, holder); err != nil {
-			return queue, err
-		}
-		if !alive[holder] {
-			queue = slices.DeleteFunc(queue, func(t ticket) bool { return t.Run == holder })
-		}
-	}
-	return queue, nil
+	return holders, err
+}
+
+// First returns the waiter at the front of a lock's queue. Its Run is empty if there is none.
+func (l *Locks) First(ctx context.Context, lock string) (locking.ID, error) {
+	b := l.board(ctx, &locking.Demands{})
+	first := b.first(lock)
+	return first, b.err
 }

@@ -51,8 +51,8 @@ func answers(plan *model.Plan) (events []model.Event) {
 		events = append(events, model.Event{Kind: model.EventRecalled, Node: id})
 	}
 	for _, demand := range plan.Locks {
-		for _, id := range demand.Nodes {
-			events = append(events, model.Event{Kind: model.EventGranted, Node: id, Lock: demand.Name})
+		for _, waiter := range demand.Waiters {
+			events = append(events, model.Event{Kind: model.EventGranted, Node: waiter.Node})
 		}
 	}
 	return events

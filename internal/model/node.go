@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // NodeID is a node's place in State.Nodes. Nodes are numbered as they are created.
 type NodeID int32
 
@@ -111,8 +113,11 @@ type Status struct {
 	Log     *Log     `cbor:"14,keyasint,omitempty"`
 	// By is who resumed or rejected a suspended node.
 	By string `cbor:"15,keyasint,omitempty"`
-	// Held counts the node's Locks that it has been granted. They are taken in order.
+	// Held counts the node's Locks once it has been granted them. A lower count, from format 1, is as good as 0.
 	Held int `cbor:"16,keyasint,omitempty"`
+	// QueuedAt is when it began to wait for its Locks, and GrantedAt when it got them.
+	QueuedAt  Instant `cbor:"30,keyasint,omitempty"`
+	GrantedAt Instant `cbor:"31,keyasint,omitempty"`
 	// Ignored marks an unsuccessful Outcome that continueOn let pass.
 	Ignored bool `cbor:"17,keyasint,omitempty"`
 	// Published numbers the nodes of all tries that set globals, from 1, in the order in which they did.
@@ -179,6 +184,15 @@ type Items struct {
 type Claim struct {
 	Name  string `cbor:"1,keyasint"`
 	Limit int    `cbor:"2,keyasint"`
+}
+
+// LockNames lists some locks for a message.
+func LockNames(claims []Claim) string {
+	names := make([]string, len(claims))
+	for i, claim := range claims {
+		names[i] = claim.Name
+	}
+	return strings.Join(names, " and ")
 }
 
 // MemoKey names memoized outputs, and how old they may be. MaxAgeMillis 0 is any age.

@@ -53,11 +53,23 @@ type Attempt struct {
 	Number int
 }
 
-// Demand lists the nodes of a run that hold or await a lock, in order of
-// arrival. Answer with EventGranted for each that holds it.
+// Demand is what a run wants of a lock. Answer with EventGranted for each waiter whose turn it is.
 type Demand struct {
 	Claim
-	Nodes []NodeID
+	// Holders are the nodes that are recorded as holding it, in order. After Load they are among the Waiters too.
+	Holders []NodeID
+	// Waiters are in order. Those that cannot start before these do are left out.
+	Waiters []Waiter
+}
+
+// Waiter is a node that awaits all of its Locks.
+type Waiter struct {
+	Node  NodeID  `cbor:"1,keyasint,omitempty"`
+	Locks []Claim `cbor:"2,keyasint"`
+	// Under has the nodes that hold locks, and cannot end before this one does.
+	Under []NodeID `cbor:"3,keyasint,omitempty"`
+	// Timed marks one that gives up by itself, at its timeout.
+	Timed bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Event is something that happened to a run. Any event may be repeated or late.
@@ -86,10 +98,11 @@ const (
 
 // Events about Node.
 const (
-	EventGranted  EventKind = "granted"  // it holds Lock
-	EventRecalled EventKind = "recalled" // Outputs are memoized; nil if none are
-	EventResume   EventKind = "resume"   // with supplied Outputs; for WorkflowNode, the end of a pause
-	EventReject   EventKind = "reject"
+	EventGranted    EventKind = "granted"    // it holds its Locks
+	EventDeadlocked EventKind = "deadlocked" // it can never have them
+	EventRecalled   EventKind = "recalled"   // Outputs are memoized; nil if none are
+	EventResume     EventKind = "resume"     // with supplied Outputs; for WorkflowNode, the end of a pause
+	EventReject     EventKind = "reject"
 )
 
 // Events about the run.
@@ -98,5 +111,5 @@ const (
 	EventStop      EventKind = "stop" // exit handlers still run
 	EventTerminate EventKind = "terminate"
 	EventAbandon   EventKind = "abandon" // no driver makes progress: end as Error
-	EventNudge     EventKind = "nudge"   // a lock that the run awaits may be free
+	EventNudge     EventKind = "nudge"   // the run's turn at Lock may have come
 )

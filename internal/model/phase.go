@@ -32,6 +32,7 @@ const (
 	ReasonCheckingCache  Reason = "CheckingCache"
 	ReasonBackingOff     Reason = "BackingOff"
 	ReasonSuspended      Reason = "Suspended"
+	ReasonAnswered       Reason = "Answered" // never stored: the answer is still in the inbox
 	ReasonDaemoned       Reason = "Daemoned"
 	ReasonStopping       Reason = "Stopping"
 	ReasonStopWhenMet    Reason = "StopWhenMet"
@@ -65,6 +66,7 @@ const (
 	ReasonEvaluationError  Reason = "EvaluationError"
 	ReasonLimitExceeded    Reason = "LimitExceeded"
 	ReasonLost             Reason = "Lost"
+	ReasonDeadlock         Reason = "Deadlock"
 	ReasonChildFailed      Reason = "ChildFailed"
 	ReasonTooManyFailures  Reason = "TooManyFailures"
 	ReasonRetriesExhausted Reason = "RetriesExhausted"

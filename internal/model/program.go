@@ -63,6 +63,8 @@ type Template struct {
 	Retry *Retry `json:"retry,omitempty"`
 	// Timeouts are durations, of which the shortest applies. A bare number is seconds.
 	Timeouts []string `json:"timeouts,omitempty"`
+	// LockTimeout is the one of them that also counts the wait for Locks.
+	LockTimeout string `json:"lockTimeout,omitempty"`
 	// AtMostOnce ends an attempt whose outcome is unknown as Error, instead of repeating it.
 	AtMostOnce bool     `json:"atMostOnce,omitempty"`
 	Memo       *Memo    `json:"memo,omitempty"`

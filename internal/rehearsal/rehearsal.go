@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/core"
+	"github.com/stile-workflows/stile/internal/core/locking"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -55,6 +56,7 @@ type stage struct {
 	// coming is in order of time.
 	coming []timed
 	memos  map[model.MemoKey]model.Outputs
+	locks  *locking.Demands
 }
 
 type timed struct {
@@ -65,6 +67,7 @@ type timed struct {
 // Run takes a state from a time to its terminal phase, and returns the time then.
 func Run(state *model.State, start time.Time, cast Cast) (time.Time, error) {
 	s := &stage{Cast: cast, state: state, now: start, memos: map[model.MemoKey]model.Outputs{}}
+	s.locks = locking.NewDemands(&state.Submission)
 	var run *core.Run
 	for passes := range maxPasses {
 		events := s.due()
@@ -165,10 +168,8 @@ func (s *stage) act(plan *model.Plan) error {
 		}
 		s.cue(0, event)
 	}
-	for _, demand := range plan.Locks {
-		for _, id := range demand.Nodes[:min(len(demand.Nodes), demand.Limit)] {
-			s.cue(0, model.Event{Kind: model.EventGranted, Node: id, Lock: demand.Name})
-		}
+	for _, event := range s.locks.Answer(plan.Locks) {
+		s.cue(0, event)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -158,7 +157,8 @@ func (a *aws) checkNothingWasOwed(turn machine.Turn) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, item := range items {
-		if at, owed := a.owed[id][item.ID]; owed && time.Since(at) > 0 {
+		_, repeated := a.repeated.Load(item.ID)
+		if at, owed := a.owed[id][item.ID]; owed && !repeated && time.Since(at) > 0 {
 			a.violate("a run stayed parked for %s after it was woken", time.Since(at))
 		}
 	}
@@ -210,9 +210,7 @@ func (h *awsHome) Wake(ctx context.Context, id model.RunID) error {
 		h.owed[id] = map[string]time.Time{}
 	}
 	for _, item := range items {
-		if !strings.HasPrefix(item.ID, "repeat") {
-			h.owed[id][item.ID] = time.Now()
-		}
+		h.owed[id][item.ID] = time.Now()
 	}
 	return nil
 }

@@ -66,6 +66,7 @@ func (r *referee) begin(p *process, task *model.Task) (limits map[string]int) {
 	}
 	r.began[attempt], r.keys[task.Name] = true, task.IdempotencyKey()
 
+	r.checkHolders(p)
 	limits = map[string]int{}
 	if limit := state.Submission.Program.Parallelism; limit > 0 {
 		limits["the parallelism of "+task.RunName] = limit
@@ -83,6 +84,28 @@ func (r *referee) begin(p *process, task *model.Task) (limits map[string]int) {
 		}
 	}
 	return limits
+}
+
+// checkHolders holds the locks against the journals, which also show groups, and runs that have no process.
+func (r *referee) checkHolders(p *process) {
+	holders := map[string]int{}
+	for id := range r.journals {
+		state, err := r.state(p, id)
+		if err != nil {
+			p.violate("%v", err)
+			return
+		}
+		for _, n := range state.Nodes {
+			for _, claim := range n.Locks[:n.Status.Held] {
+				if !n.Status.Phase.Terminal() {
+					holders[claim.Name]++
+				}
+				if holders[claim.Name] > claim.Limit {
+					p.violate("%s has too many holders", claim.Name)
+				}
+			}
+		}
+	}
 }
 
 func (r *referee) end(p *process, limits map[string]int) {
@@ -136,7 +159,7 @@ func (w *world) judge(run journal.Summary, want []string) (compared bool) {
 		return false
 	}
 	if got := workflowtest.Outcome(j.State); !slices.Equal(got, want) {
-		w.violate("%s ends otherwise than without faults (-want +got):\n%s", run.Name, cmp.Diff(want, got))
+		w.violate("%s ends otherwise than without faults, as %v (-want +got):\n%s", run.Name, status.Verdict, cmp.Diff(want, got))
 	}
 	return true
 }

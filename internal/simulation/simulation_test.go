@@ -33,8 +33,8 @@ var (
 	seeds = flag.Uint64("seeds", 300, "how many seeds to run")
 )
 
-// Two runs of each program compete for its locks.
-const runsInWorld = 2
+// Three runs of each program compete for its locks.
+const runsInWorld = 3
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))

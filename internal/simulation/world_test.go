@@ -52,6 +52,8 @@ type world struct {
 	busy sync.WaitGroup
 	// over ends those that are still at it when time is up.
 	over context.Context
+	// repeated has the ids of the inbox items that came again, with no wake-up.
+	repeated sync.Map
 
 	mu         sync.Mutex
 	random     *rand.Rand
@@ -105,7 +107,8 @@ func (w *world) repeatLater(run model.RunID, item store.Item) {
 	if w.strikes(repeat) {
 		w.busy.Go(func() {
 			time.Sleep(w.upTo(5 * time.Minute))
-			_ = w.memory.Post(context.Background(), run, store.Item{ID: "repeat of " + item.ID, Data: item.Data})
+			w.repeated.Store(item.ID, true)
+			_ = w.memory.Post(context.Background(), run, item)
 		})
 	}
 }

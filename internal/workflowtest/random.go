@@ -49,6 +49,17 @@ func (g *generator) add(template object) string {
 	return name
 }
 
+func mutexes(names ...string) object {
+	var list []object
+	for _, name := range names {
+		list = append(list, object{"name": name})
+	}
+	return object{"mutexes": list}
+}
+
+// levelLock is shared by the groups at one depth. So locks are nested in one order, and no deadlock is the program's fault.
+func levelLock(depth int) string { return fmt.Sprint("level-", depth) }
+
 func (g *generator) leaf() string {
 	if g.chance(0.08) {
 		return g.add(object{"suspend": object{"duration": g.pick("1", "90", "2h")}})
@@ -59,8 +70,8 @@ func (g *generator) leaf() string {
 		template["retryStrategy"] = object{"limit": 2, "retryPolicy": "Always", "backoff": object{"duration": g.pick("0", "3")}}
 		ending = g.pick(ending, "exit {{= retries == '0' ? 1 : 0 }}")
 	}
-	if g.chance(0.12) {
-		template["synchronization"] = object{"mutexes": []object{{"name": g.pick("a", "b")}}}
+	if g.chance(0.2) {
+		template["synchronization"] = mutexes(strings.Fields(g.pick("a", "b", "c", "a b", "b c", "a b c"))...)
 	}
 	args := []string{fmt.Sprintf("sleep %dms", 1+g.IntN(4000)), "print <{{inputs.parameters.v}}>", ending}
 	template["container"] = object{"command": []string{"do"}, "args": args}
@@ -83,6 +94,9 @@ func (g *generator) group(depth int) string {
 	}
 	if g.chance(0.08) {
 		template["retryStrategy"] = object{"limit": 1}
+	}
+	if g.chance(0.25) {
+		template["synchronization"] = mutexes(levelLock(depth))
 	}
 	g.upsetGroup(template)
 	return g.add(template)
@@ -147,6 +161,10 @@ func (g *generator) call(name string, depth int, readable []string) object {
 		call["template"] = g.group(depth + 1)
 	} else {
 		call["template"] = g.leaf()
+		// It wants the lock of the groups beside it together with one that their steps want.
+		if leaf := g.templates[len(g.templates)-1]; leaf["synchronization"] != nil && g.chance(0.5) {
+			leaf["synchronization"] = mutexes(levelLock(depth+1), g.pick("a", "b"))
+		}
 	}
 	value := "{{" + g.pick(append(readable, "inputs.parameters.v")...) + "}}"
 	if g.chance(0.3) {

@@ -30,7 +30,7 @@ func (g *generator) upsetWorkflow(spec object) {
 	}
 	g.upset(spec, 0.15,
 		"activeDeadlineSeconds", 1+g.IntN(20),
-		"synchronization", object{"mutexes": []object{{"name": "whole"}}},
+		"synchronization", mutexes("whole"),
 		"hooks", object{"late": object{"expression": "workflow.status != 'Running'", "template": g.leaf()}})
 }
 
@@ -41,7 +41,7 @@ func (g *generator) upsetLeaf(template object) {
 	if g.chance(0.08) {
 		clear(template)
 		template["suspend"] = object{}
-	} else if template["synchronization"] == nil { // A daemon would keep its mutex from the steps that it waits for.
+	} else {
 		g.upset(template, 0.1, "daemon", true)
 	}
 	g.upset(template, 0.08,
@@ -59,7 +59,7 @@ func (g *generator) upsetGroup(template object) {
 		"failFast", true,
 		"assert", []string{g.pick("numFailed() == 0", "numSucceeded() < 2", "numRunning() < 2", brokenExpression)},
 		"memoize", g.memo(),
-		"synchronization", object{"mutexes": []object{{"name": fmt.Sprint("group-", len(g.templates))}}},
+		"synchronization", mutexes(g.pick("a", "b", levelLock(1))),
 		"retryStrategy", object{"limit": 2, "retryPolicy": "Always", "backoff": object{"duration": "1", "maxDuration": "6"}})
 }
 

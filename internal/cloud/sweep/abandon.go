@@ -2,12 +2,14 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/driver"
+	"github.com/stile-workflows/stile/internal/lock"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -35,6 +37,9 @@ func (r *round) abandon(ctx context.Context, o orphan) error {
 	}
 	r.Abandoned++
 	slog.ErrorContext(ctx, "gave up on a run that makes no progress", "run", o.id, "phase", state.Status().Phase)
+	if err := r.freeLocks(ctx, state); err != nil {
+		slog.WarnContext(ctx, "the locks of an abandoned run are left for their waiters to free", "run", o.id, "error", err)
+	}
 	if err := r.Home.Ended(ctx, state); err != nil {
 		return err
 	}
@@ -44,6 +49,14 @@ func (r *round) abandon(ctx context.Context, o orphan) error {
 		}
 	}
 	return r.Runs.Open.Delete(ctx, string(o.id), o.version)
+}
+
+func (r *round) freeLocks(ctx context.Context, state *model.State) error {
+	next, err := lock.New(r.Runs, r.Home.Alive).Forfeit(ctx, state)
+	for _, turn := range next {
+		err = errors.Join(err, r.Runs.Post(ctx, turn.Run, turn.Nudge()), r.Home.Wake(ctx, turn.Run))
+	}
+	return err
 }
 
 func (r *round) endJournal(ctx context.Context, id model.RunID, now model.Instant) (*model.State, error) {

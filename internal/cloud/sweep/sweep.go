@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/cloud/machine"
+	"github.com/stile-workflows/stile/internal/driver"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/store"
@@ -40,7 +41,7 @@ type Machine interface {
 // Home starts executions, and performs a run's last effects.
 type Home interface {
 	Start(ctx context.Context, id model.RunID, generation int) error
-	Ended(ctx context.Context, state *model.State) error
+	driver.Home
 }
 
 // Sweeper sweeps. Two may do so at once.

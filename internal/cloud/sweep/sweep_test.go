@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 
 // account is a Machine and a Home whose executions do nothing.
 type account struct {
+	workflowtest.IdleHome
 	*testing.T
 	*journal.Runs
 	listed map[string]bool

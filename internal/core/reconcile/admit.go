@@ -11,7 +11,7 @@ func (r *Run) admit(n *node) bool {
 		r.wait(n, model.ReasonDelayed, "until "+timestamp(n.Status.WakeAt))
 	case r.dependencyFailedMeanwhile(n):
 		r.finish(n, r.unmetDepends(n))
-	case !r.holdsLocks(n):
+	case !r.acquireLocks(n):
 	case n.Memo != nil && !n.recalled && !r.bypassesCache(n):
 		r.recall(n)
 	case !n.Kind.Leaf() || n.Kind == model.KindSuspend:

@@ -1,17 +1,12 @@
 package reconcile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
-
-// maxTooDeep is how many calls one pass refuses for their depth before it stops the run.
-// An endless recursion that branches would otherwise go on to the limit on nodes.
-const maxTooDeep = 100
 
 // startCall creates the node of a call, an item or a handler, and runs it.
 func (r *Run) startCall(parent *node, role model.Role, index int, suffix string) *node {
@@ -30,6 +25,9 @@ func (r *Run) startCall(parent *node, role model.Role, index int, suffix string)
 	}
 	if err != nil {
 		r.refuse(n, err)
+	}
+	if parent.Kind == model.KindWorkflow && parent.Status.Halt != nil { // only its exit handler is to run
+		r.haltBody(n, *parent.Status.Halt)
 	}
 	r.run(n)
 	return n
@@ -121,23 +119,11 @@ func (r *Run) chooseTemplate(n *node, caller scope) error {
 	if r.program.Templates[key] == nil {
 		return calleeError{fmt.Errorf("there is no template %q", key), model.ReasonCannotStart}
 	}
-	if limit := cmp.Or(r.program.MaxDepth, model.DefaultMaxDepth); r.depth(n) >= limit {
-		err := fmt.Errorf("templates are nested %d deep; if that is meant, raise spec.maxDepth", limit)
-		if r.current.tooDeep++; r.current.tooDeep == maxTooDeep {
-			r.stop(model.Verdict{Phase: model.Error, Reason: model.ReasonLimitExceeded, Message: err.Error()})
-		}
+	if err := r.checkDepth(n); err != nil {
 		return calleeError{err, model.ReasonLimitExceeded}
 	}
 	n.Template = key
 	return nil
-}
-
-// depth counts the templates from the entry point down to this node's.
-func (r *Run) depth(n *node) int {
-	if n.frame.Kind == model.KindWorkflow {
-		return 1
-	}
-	return r.groupOf(n.frame).depth + 1
 }
 
 // prepareSharing resolves what the node shares with other runs: its locks and its memo.

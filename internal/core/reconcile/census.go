@@ -13,6 +13,8 @@ import (
 type census interface {
 	// count returns how many there are, and how those that were started stand.
 	count() (total int, started *classify.Tally)
+	// recounted returns the children that were counted as successes, and have daemons that may say otherwise.
+	recounted() []*node
 	// named returns a child's node, which is nil while it is pending.
 	named(name string) (n *node, exists bool)
 	list(class model.Phase) []string
@@ -26,6 +28,10 @@ func censusFunctions(c census) map[string]any {
 		model.Running:   started.Running,
 		model.Succeeded: started.Succeeded,
 		model.Failed:    started.Unsuccessful(),
+	}
+	for _, n := range c.recounted() {
+		counts[model.Succeeded]--
+		counts[classOf(n)]++
 	}
 	functions := map[string]any{}
 	for class, count := range counts {
@@ -47,11 +53,27 @@ func classOf(n *node) model.Phase {
 		return model.Pending
 	case !n.settled():
 		return model.Running
-	case n.phaseSeen().Unsuccessful():
+	case n.phaseSeen().Unsuccessful() || n.lostDaemons():
 		return model.Failed
+	case n.daemoned(): // also once its template has stopped it, since it ran for as long as it was needed
+		return model.Running
 	default:
 		return n.phaseSeen()
 	}
+}
+
+// lostDaemons reports whether it is a loop of daemons, of which more have crashed than it tolerates.
+func (n *node) lostDaemons() bool {
+	if n.Kind != model.KindLoop {
+		return false
+	}
+	tally := n.family().tally
+	for _, item := range (loopCensus{loop: n}).recounted() {
+		if item.Status.Phase.Unsuccessful() {
+			tally.Failed++
+		}
+	}
+	return tally.Failed > n.family().tally.Failed && tally.Exceeds(n.Budget)
 }
 
 // frameCensus lists a template's calls in order of name. A loop is one of them, but its items can be asked after by name.
@@ -62,6 +84,19 @@ type frameCensus struct {
 
 func (c frameCensus) count() (int, *classify.Tally) {
 	return len(c.run.layoutOf(c.frame).places), &c.run.groupOf(c.frame).calls
+}
+
+func (c frameCensus) recounted() (calls []*node) {
+	seen := map[*node]bool{}
+	for _, n := range c.frame.family().daemons {
+		if n.Role == model.RoleItem {
+			n = n.parent
+		}
+		if n.Role == model.RoleCall && n.Status.Outcome == model.Succeeded && !seen[n] {
+			calls, seen[n] = append(calls, n), true
+		}
+	}
+	return calls
 }
 
 func (c frameCensus) named(name string) (*node, bool) {
@@ -93,6 +128,12 @@ type loopCensus struct {
 
 func (c loopCensus) count() (int, *classify.Tally) {
 	return c.loop.loop().items.Len(), &c.loop.family().tally
+}
+
+func (c loopCensus) recounted() []*node {
+	return slices.DeleteFunc(slices.Clone(c.loop.frame.family().daemons), func(n *node) bool {
+		return n.parent != c.loop || n.Role != model.RoleItem
+	})
 }
 
 func (c loopCensus) name(index int) string { return c.loop.call.Name + c.run.itemSuffix(c.loop, index) }

@@ -19,7 +19,9 @@ func (r *Run) daemonize(n *node, ip string) {
 	r.wait(n, model.ReasonDaemoned, "")
 	r.freeSlot(n)
 	r.endRevival(n)
-	n.keeper().keepDaemon(n)
+	if n.keeper().keepDaemon(n) && n.holdsLocks() {
+		r.locks.requeue()
+	}
 	r.settle(n, model.Succeeded)
 }
 
@@ -74,10 +76,14 @@ func (n *node) keeper() *node {
 	return n.frame
 }
 
-func (n *node) keepDaemon(daemon *node) {
-	if family := n.family(); !slices.Contains(family.daemons, daemon) {
-		family.daemons = append(family.daemons, daemon)
+// keepDaemon reports whether the daemon is new to the node.
+func (n *node) keepDaemon(daemon *node) bool {
+	family := n.family()
+	if slices.Contains(family.daemons, daemon) {
+		return false
 	}
+	family.daemons = append(family.daemons, daemon)
+	return true
 }
 
 // stopDaemons stops those that a node keeps, and reports whether they are gone.

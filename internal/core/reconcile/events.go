@@ -17,7 +17,9 @@ func (r *Run) apply(event *model.Event) {
 			r.applyToAttempt(n, event)
 		}
 	case model.EventGranted:
-		r.grant(n, event.Lock)
+		r.grant(n)
+	case model.EventDeadlocked:
+		r.breakDeadlock(n)
 	case model.EventRecalled:
 		r.applyRecalled(n, event.Outputs)
 	case model.EventResume, model.EventReject:

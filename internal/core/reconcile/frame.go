@@ -71,9 +71,17 @@ func (r *Run) countEndInFrame(n *node) {
 	r.wakeCrowded(&g.slots)
 }
 
+// noteDaemonEnd has a frame's assertions judged again. A daemon was counted when it became ready, and is not when it ends.
+func (r *Run) noteDaemonEnd(n *node) {
+	if n.daemoned() && n.inFrame() {
+		r.groupOf(n.frame).unchecked = true
+		r.wake(n.frame)
+	}
+}
+
 // advanceSteps runs the step groups one after another.
 func (r *Run) advanceSteps(n *node) {
-	for n.Status.Halt == nil {
+	for n.Status.Halt == nil && r.assertionsHold(n) {
 		last, next := n.lastChild(), len(n.children())
 		switch {
 		case last != nil && !last.settled():

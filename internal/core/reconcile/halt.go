@@ -19,6 +19,7 @@ func (r *Run) terminate(verdict model.Verdict) {
 	if !r.state.Control.Terminated {
 		r.editControl().Terminated = true
 		r.halt(r.workflow(), verdict)
+		r.wake(r.workflow())
 	}
 }
 
@@ -71,6 +72,8 @@ func (r *Run) windDown(n *node) {
 		r.current.plan.Stop = append(r.current.plan.Stop, model.Attempt{Node: n.ID, Number: n.Status.Attempt})
 	case n.brood != nil && (n.brood.tally.Running > 0 || !r.stopDaemons(n)):
 	case n.Kind == model.KindLoop && n.handlersRunning():
+	case r.owesExitHandler(n):
+		r.startExitHandler(n)
 	case n.Kind == model.KindWorkflow:
 		r.finishWorkflow(*n.Status.Halt)
 	default:

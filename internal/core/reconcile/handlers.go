@@ -18,12 +18,18 @@ func (r *Run) runHandlers(n *node) bool {
 	return n.ended() && !n.handlersRunning()
 }
 
-// takesHandlers holds for a call or an item that got to run. A step's loop
-// leaves them all to its items. The entry point's are the run's, so they are
-// due even if it was stopped while it waited.
+// takesHandlers holds for a call or an item that got to run, or that failed while it
+// waited for its locks. A step's loop leaves them all to its items. The entry point's
+// are the run's, so they are due whatever it waited for.
 func (n *node) takesHandlers() bool {
-	return (n.Role == model.RoleCall || n.Role == model.RoleItem) && !n.Hidden &&
-		(n.Status.StartedAt != 0 || n.ended() && n.Kind != model.KindSkipped && n.parent.Kind == model.KindWorkflow)
+	switch {
+	case n.Role != model.RoleCall && n.Role != model.RoleItem || n.Hidden:
+		return false
+	case n.Status.StartedAt != 0 || n.Status.QueuedAt != 0 && n.Status.Phase.Unsuccessful():
+		return true
+	default:
+		return n.ended() && n.Kind != model.KindSkipped && n.parent.Kind == model.KindWorkflow
+	}
 }
 
 // runFinalHandlers runs rescue, always and the exit handler, each after the one before.

@@ -26,7 +26,7 @@ func (r *Run) launch(n *node) {
 
 func (r *Run) dispatch(n *node, task model.Task) {
 	status := r.edit(n)
-	status.Attempt = task.Attempt
+	status.Attempt, task.Timeout = task.Attempt, r.afterLockWait(n, task.Timeout)
 	if r.current.Place != nil {
 		status.Deadline = r.current.Place(&task)
 	}
@@ -52,7 +52,7 @@ func (r *Run) takeResult(n *node, result *model.Result) {
 	case result.Phase == model.Succeeded && status.Halt == nil && r.isDaemon(n):
 		r.conclude(n, model.Verdict{Phase: model.Failed, Reason: model.ReasonExitCode, Message: "the daemon exited, with code 0, while it was still needed"})
 	default:
-		verdict := result.Verdict
+		verdict := r.withLockWait(n, result.Verdict)
 		if verdict.Reason == "" && verdict.Phase == model.Succeeded {
 			verdict.Reason = model.ReasonCompleted
 		}

@@ -3,102 +3,130 @@ package reconcile
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// maxWaitersShown bounds the waiters of one run in a lock's record. The rest join as these leave.
-const maxWaitersShown = 32
+// maxLockNameBytes keeps a lock's name fit to be that of a record.
+const maxLockNameBytes = 1000
 
-// lockTable is what a run wants of the locks that it shares with other runs.
-// The driver is told the whole demand whenever it changes, so a release that a
-// crash swallowed is made good by the first pass after Load.
-type lockTable struct {
-	demands map[string]*demand
-	changed map[string]bool
-	// unconfirmed holds the nodes that were running under a lock when the run was
-	// loaded, each with those that wait for it. The lock may have passed to
-	// another run meanwhile, so nothing starts below them until it is granted again.
-	unconfirmed map[*node][]*node
+// holdsLocks reports whether it has been granted its locks, and has not ended.
+func (n *node) holdsLocks() bool {
+	return len(n.Locks) > 0 && n.Status.Held == len(n.Locks) && !n.ended()
 }
 
-type demand struct {
-	claim model.Claim
-	nodes []*node
-	// granted has a key for each of nodes.
-	granted map[*node]bool
-}
-
-func (t *lockTable) demand(claim model.Claim) *demand {
-	if t.demands == nil {
-		t.demands, t.changed = map[string]*demand{}, map[string]bool{}
-	}
-	if t.demands[claim.Name] == nil {
-		t.demands[claim.Name] = &demand{claim: claim, granted: map[*node]bool{}}
-		t.changed[claim.Name] = true
-	}
-	return t.demands[claim.Name]
-}
-
-// request queues a node for a lock, once, and reports whether it holds it.
-func (t *lockTable) request(n *node, claim model.Claim) bool {
-	d := t.demand(claim)
-	granted, queued := d.granted[n]
-	if !queued {
-		d.nodes, d.granted[n], t.changed[claim.Name] = append(d.nodes, n), false, true
-	}
-	return granted
-}
-
-func (t *lockTable) changedDemands() []model.Demand {
-	if len(t.changed) == 0 {
-		return nil
-	}
-	var demands []model.Demand
-	for _, name := range slices.Sorted(maps.Keys(t.changed)) {
-		d := t.demands[name]
-		shown := model.Demand{Claim: d.claim}
-		for _, n := range d.nodes[:min(len(d.nodes), d.claim.Limit+maxWaitersShown)] {
-			shown.Nodes = append(shown.Nodes, n.ID)
+// holdersAbove returns the holders that cannot end before the node does: those that it is
+// a part of, and the daemons that they keep. A node ends without waiting for its own handlers.
+func (n *node) holdersAbove() (holders []model.NodeID) {
+	for ; n.parent != nil; n = n.parent {
+		if n.isHandler() {
+			continue
 		}
-		demands = append(demands, shown)
-	}
-	clear(t.changed)
-	return demands
-}
-
-// holdsLocks asks for a node's locks one at a time. All nodes ask in order of
-// name, so that no two hold one lock each and wait for the other's.
-func (r *Run) holdsLocks(n *node) bool {
-	for i, claim := range n.Locks {
-		if !r.locks.request(n, claim) {
-			r.wait(n, model.ReasonWaitingForLock, "waiting for "+claim.Name)
-			return false
+		if n.parent.holdsLocks() {
+			holders = append(holders, n.parent.ID)
 		}
-		if n.Status.Held <= i {
-			r.edit(n).Held = i + 1
+		for _, daemon := range n.parent.family().daemons {
+			if daemon.holdsLocks() && daemon.Status.Halt == nil && !n.settled() {
+				holders = append(holders, daemon.ID)
+			}
 		}
 	}
-	return true
+	return holders
 }
 
-func (r *Run) grant(n *node, name string) {
-	d := r.locks.demands[name]
-	if d == nil {
+// acquireLocks reports whether a node has its locks, and otherwise has it wait for all of them.
+func (r *Run) acquireLocks(n *node) bool {
+	switch {
+	case len(n.Locks) == 0 || n.holdsLocks() && !r.locks.waits(n):
+		return true
+	case !r.locks.waits(n):
+		r.locks.enqueue(n)
+	}
+	r.wait(n, model.ReasonWaitingForLock, "waiting for "+model.LockNames(n.Locks))
+	if n.Status.QueuedAt == 0 && !n.holdsLocks() {
+		r.startWaiting(n)
+	}
+	return false
+}
+
+// startWaiting starts a template's timeout, which as in Argo counts the wait for its locks.
+func (r *Run) startWaiting(n *node) {
+	r.edit(n).QueuedAt = r.current.now
+	limit, err := r.lockTimeout(n)
+	switch {
+	case err != nil:
+		r.halt(n, evaluationError(err))
+	case limit > 0:
+		r.edit(n).Deadline = r.current.now.Add(limit)
+		r.setTimer(n)
+	}
+}
+
+func (r *Run) lockTimeout(n *node) (time.Duration, error) {
+	if n.Kind == model.KindWorkflow || len(n.Locks) == 0 {
+		return 0, nil
+	}
+	return r.inside(n).duration("timeout", r.template(n).LockTimeout)
+}
+
+// lockWait is how long the node waited for its locks, less the moment that taking free ones takes.
+func (n *node) lockWait() time.Duration {
+	if n.Status.QueuedAt == 0 || n.Status.GrantedAt == 0 {
+		return 0
+	}
+	return n.Status.GrantedAt.Sub(n.Status.QueuedAt).Truncate(250 * time.Millisecond)
+}
+
+// afterLockWait shortens a node's time limit to what the wait has left of its timeout.
+func (r *Run) afterLockWait(n *node, limit time.Duration) time.Duration {
+	// It was read without error when the wait began.
+	if timeout, _ := r.lockTimeout(n); timeout > 0 && n.Kind.Leaf() {
+		return shorter(limit, max(timeout-n.lockWait(), time.Millisecond))
+	}
+	return limit
+}
+
+// withLockWait accounts for the part of a timeout that a node spent waiting.
+func (r *Run) withLockWait(n *node, verdict model.Verdict) model.Verdict {
+	if verdict.Reason == model.ReasonTimedOut && n.Kind.Leaf() && n.lockWait() > 0 && r.template(n).LockTimeout != "" {
+		verdict.Message += fmt.Sprintf("; before that it had waited %s for %s", n.lockWait(), model.LockNames(n.Locks))
+	}
+	return verdict
+}
+
+func (r *Run) grant(n *node) {
+	if !r.locks.waits(n) {
 		return
 	}
-	if granted, queued := d.granted[n]; granted || !queued {
-		return
+	if !n.holdsLocks() {
+		if r.due(n.Status.Deadline) {
+			return
+		}
+		status := r.edit(n)
+		status.Held, status.GrantedAt, status.Deadline = len(n.Locks), r.current.now, 0
 	}
-	d.granted[n] = true
+	r.locks.setHolder(n, true)
+	r.confirmLocks(n)
 	r.wake(n)
-	if !slices.ContainsFunc(n.Locks, func(c model.Claim) bool { return !r.locks.demand(c).granted[n] }) {
-		r.confirmLocks(n)
+}
+
+// breakDeadlock ends a waiter, so that those above it can end and free their locks.
+func (r *Run) breakDeadlock(n *node) {
+	if !r.locks.waits(n) {
+		return
 	}
+	var held []model.Claim
+	for _, id := range r.locks.waiting[n] {
+		held = append(held, r.nodes[id].Locks...)
+	}
+	message := fmt.Sprintf(
+		"deadlock: it waits for %s, which cannot come free while %s is held around it; nest locks in one order, and none within itself",
+		model.LockNames(n.Locks), model.LockNames(held))
+	r.halt(n, model.Verdict{Phase: model.Error, Reason: model.ReasonDeadlock, Message: message})
 }
 
 func (r *Run) confirmLocks(n *node) {
@@ -109,15 +137,10 @@ func (r *Run) confirmLocks(n *node) {
 }
 
 func (r *Run) releaseLocks(n *node) {
-	for _, claim := range n.Locks {
-		d := r.locks.demand(claim)
-		if i := slices.Index(d.nodes, n); i >= 0 {
-			d.nodes = slices.Delete(d.nodes, i, i+1)
-			delete(d.granted, n)
-			r.locks.changed[claim.Name] = true
-		}
+	if len(n.Locks) > 0 {
+		r.locks.setHolder(n, false)
+		r.confirmLocks(n)
 	}
-	r.confirmLocks(n)
 }
 
 // awaitsLockAbove reports whether the node, or one above it, is unconfirmed.
@@ -133,27 +156,36 @@ func (r *Run) awaitsLockAbove(n *node) bool {
 	return false
 }
 
-// restoreLocks queues the holders again, and then the waiters.
+// restoreLocks states the demand on every lock that the run has ever wanted. A holder asks again,
+// since under format 1 a run whose process had died lost its locks.
 func (r *Run) restoreLocks() {
-	r.locks.unconfirmed = map[*node][]*node{}
-	var waiters []*node
+	r.locks = newLockTable()
 	for _, n := range r.nodes {
-		for i, claim := range n.Locks {
-			r.locks.demand(claim)
-			if !n.ended() && i < n.Status.Held {
-				r.locks.request(n, claim)
-			}
+		if len(n.Locks) == 0 {
+			continue
 		}
-		switch {
-		case len(n.Locks) == 0:
-		case n.Status.Phase == model.Running:
+		r.locks.setHolder(n, n.holdsLocks())
+		if n.holdsLocks() {
 			r.locks.unconfirmed[n] = nil
-		case n.Status.Reason == model.ReasonWaitingForLock && n.Status.Held < len(n.Locks):
-			waiters = append(waiters, n)
+		}
+		if n.holdsLocks() || n.Status.Reason == model.ReasonWaitingForLock {
+			r.locks.enqueue(n)
 		}
 	}
-	for _, n := range waiters {
-		r.locks.request(n, n.Locks[n.Status.Held])
+}
+
+// owesExitHandler reports whether a run was stopped while it waited for its locks, and has an exit handler.
+func (r *Run) owesExitHandler(n *node) bool {
+	return n.Kind == model.KindWorkflow && n.Status.QueuedAt != 0 && r.entry() == nil &&
+		r.program.Entry.OnExit != nil && !r.state.Control.Terminated
+}
+
+// startExitHandler runs that handler under the run's locks, as Argo does: it may undo what another holder relies on.
+func (r *Run) startExitHandler(n *node) {
+	if r.acquireLocks(n) {
+		r.begin(n)
+		r.wait(n, model.ReasonStopping, n.Status.Halt.Message)
+		r.startCall(n, model.RoleCall, 0, "")
 	}
 }
 
@@ -165,6 +197,9 @@ func (s scope) claims(locks []model.Lock) ([]model.Claim, error) {
 	}
 	var claims []model.Claim
 	for _, lock := range locks {
+		if len(lock.Name) > maxLockNameBytes {
+			return nil, fmt.Errorf("the name of %.40s... is over %d bytes", lock.Name, maxLockNameBytes)
+		}
 		claim := model.Claim{Name: lock.Name, Limit: 1}
 		if lock.Limit != nil {
 			text, err := s.configMapValue(*lock.Limit)

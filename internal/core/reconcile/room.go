@@ -49,7 +49,7 @@ func (r *Run) slotIsFree() bool {
 	if r.program.Parallelism > 0 {
 		limit = min(limit, r.program.Parallelism)
 	}
-	return r.slots.used < limit && !r.state.Control.Paused && !r.passIsFull()
+	return r.slots.used < limit && !r.state.Control.Paused && !r.passIsFull() && r.current.upTo == 0
 }
 
 func (r *Run) passIsFull() bool { return len(r.nodes)-r.current.recorded >= maxNodesInPass }

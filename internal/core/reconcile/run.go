@@ -41,6 +41,8 @@ type Run struct {
 
 	// reviving holds the daemons that were cut short and are not yet ready again, each with the leaves that wait for it.
 	reviving map[*node][]*node
+	// tooDeep counts the calls that were refused for their depth.
+	tooDeep int
 }
 
 // pass is what lasts for one call of Reconcile.
@@ -53,8 +55,8 @@ type pass struct {
 	// recorded counts the nodes that existed before it; touched lists those of them that it changed.
 	recorded int
 	touched  []*node
-	// tooDeep counts the calls that it refused for their depth.
-	tooDeep int
+	// upTo is a deadline that has passed, while the pass catches up with what came by then.
+	upTo model.Instant
 }
 
 // Load indexes a state. The first pass then visits every node that has not ended.
@@ -89,6 +91,9 @@ func Load(state *model.State, dialect Dialect) (*Run, error) {
 func (r *Run) restore(n *node) {
 	r.countStart(n)
 	r.tellDialect(n)
+	if n.wasTooDeep() {
+		r.tooDeep++
+	}
 	if n.settled() {
 		r.countEnd(n)
 	}
@@ -120,10 +125,14 @@ func (r *Run) Reconcile(input model.Pass) model.Plan {
 	}
 	r.fireTimers()
 	r.wakeWorkflowHooks()
+	r.advanceAwake()
+	return r.finishPass()
+}
+
+func (r *Run) advanceAwake() {
 	for n := r.nextAwake(); n != nil; n = r.nextAwake() {
 		r.advance(n)
 	}
-	return r.finishPass()
 }
 
 // wake has a node advanced in this pass.
@@ -159,9 +168,6 @@ func (r *Run) advance(n *node) {
 }
 
 func (r *Run) progress(n *node) {
-	if r.due(n.Status.Deadline) {
-		r.expire(n)
-	}
 	switch {
 	case n.ended():
 	case n.Status.Halt != nil:

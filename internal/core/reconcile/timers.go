@@ -6,7 +6,9 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-func (r *Run) due(at model.Instant) bool { return at != 0 && at <= r.current.now }
+func (r *Run) due(at model.Instant) bool {
+	return at != 0 && at <= r.current.now && (r.current.upTo == 0 || at <= r.current.upTo)
+}
 
 // setTimer wakes a node at its WakeAt and its Deadline. A timer is never
 // cancelled: one that no longer matches its node is dropped when it comes up.
@@ -31,12 +33,35 @@ func (r *Run) asleep(n *node) bool {
 	return n.Status.WakeAt != 0
 }
 
+// fireTimers goes through those that are due in order of time.
 func (r *Run) fireTimers() {
-	for r.due(r.nextTimer()) {
-		_, n := r.timers.Peek()
-		r.timers.Pop()
-		r.wake(n)
+	for at := r.nextTimer(); r.due(at); at = r.nextTimer() {
+		var expiring []*node
+		for r.nextTimer() == at {
+			_, n := r.timers.Peek()
+			r.timers.Pop()
+			r.wake(n)
+			if n.Status.Deadline == at {
+				expiring = append(expiring, n)
+			}
+		}
+		if len(expiring) > 0 {
+			r.catchUp(at)
+		}
+		for _, n := range expiring {
+			if n.Status.Deadline == at {
+				r.expire(n)
+			}
+		}
 	}
+}
+
+// catchUp takes in the results and the timers that came by a deadline, but starts no step.
+// So what ended in time does not time out, however late the pass is.
+func (r *Run) catchUp(deadline model.Instant) {
+	r.current.upTo = deadline
+	r.advanceAwake()
+	r.current.upTo = 0
 }
 
 func (r *Run) nextTimer() model.Instant {
@@ -53,7 +78,8 @@ func (r *Run) nextTimer() model.Instant {
 // executor times an attempt.
 func (r *Run) startClock(n *node) {
 	limit, err := r.timeLimit(n)
-	switch limit = r.withinMaxDuration(n, limit); {
+	limit = r.withinMaxDuration(n, r.afterLockWait(n, limit))
+	switch {
 	case err != nil:
 		r.halt(n, evaluationError(err))
 		r.windDown(n)
@@ -77,7 +103,10 @@ func (r *Run) expire(n *node) {
 		r.lose(n, "no result came by "+timestamp(deadline))
 	case n.Kind == model.KindWorkflow:
 		r.stop(timedOut)
-	default:
+	case n.Status.StartedAt == 0:
+		timedOut.Message = fmt.Sprintf("timed out after %s of waiting for %s", deadline.Sub(n.Status.QueuedAt), model.LockNames(n.Locks))
 		r.halt(n, timedOut)
+	default:
+		r.halt(n, r.withLockWait(n, timedOut))
 	}
 }

@@ -63,6 +63,7 @@ func (r *Run) finish(n *node, verdict model.Verdict) {
 	r.freeSlot(n)
 	r.releaseLocks(n)
 	r.endRevival(n)
+	r.noteDaemonEnd(n)
 	if n.Memo != nil && verdict.Phase == model.Succeeded && !reused(verdict) {
 		r.current.plan.Remember = append(r.current.plan.Remember, n.ID)
 	}

@@ -41,6 +41,9 @@ func (c *compiler) compileTemplate(d *definition, outer *scope) {
 	t.Retry = s.retry(d.retry)
 	s.lenient = d.isGroup() // of a group, Argo checks only the calls and the outputs
 	t.Memo, t.Locks, t.Metrics = s.memo(d.Memoize), s.locks(d.Synchronization), s.metrics(d.Metrics)
+	if len(t.Locks) > 0 && len(t.Timeouts) > 0 && d.Timeout.Value != "" {
+		t.LockTimeout = t.Timeouts[0]
+	}
 	if s.group != nil {
 		s.group.finish()
 	}
