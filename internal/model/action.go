@@ -53,6 +53,8 @@ type Pod struct {
 	HostAliases []HostAlias `json:"hostAliases,omitempty"`
 	// Kube, if set, is what the main container does. That then has no image and no command.
 	Kube *Kube `json:"kube,omitempty"`
+	// HostNetwork gives it the network of its machine, where it would have one of its own.
+	HostNetwork bool `json:"hostNetwork,omitempty"`
 	// Arch is the processor that it must run on, such as arm64. Empty is any.
 	Arch string `json:"arch,omitempty"`
 	// SharedFiles lets every container's user read the files of its volumes, whatever their modes, as an fsGroup does.

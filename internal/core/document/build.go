@@ -115,3 +115,15 @@ func ReadEmbedded(text string, at *Node, restore *strings.Replacer) (root *Node,
 		n.asTyped = at.asTyped
 	}), nil
 }
+
+// Size is roughly the bytes that the node takes when it is written out.
+func (n *Node) Size() int {
+	size := len(n.Text) + len(`"", `)
+	for _, item := range n.Items {
+		size += item.Size()
+	}
+	for _, field := range n.Fields {
+		size += field.Key.Size() + field.Value.Size()
+	}
+	return size
+}

@@ -15,6 +15,7 @@ import (
 //	key:"a b"       the keys that the field takes; a field named _ drops them
 //	oneOf:"A B"     the values that a Text may have, besides ""
 //	instead:"..."   the advice for a Refused field
+//	removed:"true"  a Refused field is only a warning where an unknown one would be
 //	lenient:"below" unknown keys are only warnings below the field's own maps
 func Decode[T any](node *Node, report *Report) T {
 	return Deferred[T]{At: node}.Decode(report)

@@ -57,7 +57,9 @@ func (d decoder) field(entry Field, field reflect.StructField, of reflect.Value)
 	case ignoredType:
 		d.report.Ignore(entry.Key)
 	case refusedType:
-		if entry.Value.asksForSomething() {
+		if field.Tag.Get("removed") != "" && entry.Key.source.lenient {
+			d.report.Warnf(entry.Key, "%s has no effect; %s", entry.Key.Text, field.Tag.Get("instead"))
+		} else if entry.Value.asksForSomething() {
 			d.report.Refuse(entry.Key, entry.Key.Text, field.Tag.Get("instead"))
 		}
 	}

@@ -20,8 +20,8 @@ func Patch(base, patch *Node, identities map[string]string, report *Report) *Nod
 	return patcher{identities, report}.patch(base, patch, "")
 }
 
-// IsDirective reports whether a key of a patch says how to merge, and names no field.
-func IsDirective(key string) bool {
+// isDirective reports whether a key of a patch says how to merge, and names no field.
+func isDirective(key string) bool {
 	return key == directive || key == retainKeys || strings.HasPrefix(key, elementOrder) || strings.HasPrefix(key, deleteValues)
 }
 
@@ -58,9 +58,11 @@ func (p patcher) patchMap(base, over *Node) *Node {
 	for _, field := range base.Fields {
 		below[field.Key.Text] = field.Value
 	}
+	directives := over.NewMap()
 	for _, field := range over.Fields {
 		key := field.Key.Text
-		if IsDirective(key) {
+		if isDirective(key) {
+			directives.Fields = append(directives.Fields, field)
 			continue
 		}
 		if value := p.patch(below[key], field.Value, key); value != nil {
@@ -75,7 +77,7 @@ func (p patcher) patchMap(base, over *Node) *Node {
 		}
 	}
 	for i, field := range merged.Fields {
-		merged.Fields[i].Value = p.arrange(field.Value, field.Key.Text, over)
+		merged.Fields[i].Value = p.arrange(field.Value, field.Key.Text, directives)
 	}
 	return merged
 }
@@ -95,6 +97,7 @@ func (n *Node) lists(text string) bool {
 func (p patcher) patchList(base, over *Node, key string) *Node {
 	identity := p.identities[key]
 	kept, entries := over.NewList(slices.Clone(base.Entries())...), over.NewList()
+	deleted := map[string]bool{}
 	for _, entry := range over.Items {
 		switch how := p.directiveOf(entry); {
 		case how == "replace":
@@ -103,11 +106,12 @@ func (p patcher) patchList(base, over *Node, key string) *Node {
 		case entry.Get(identity) == nil:
 			p.report.Errorf(entry, "an entry of %s needs %s, by which it is merged", key, identity)
 		case how == "delete":
-			kept.Items = slices.DeleteFunc(kept.Items, func(old *Node) bool { return old.TextOf(identity) == entry.TextOf(identity) })
+			deleted[entry.TextOf(identity)] = true
 		default:
 			entries.Items = append(entries.Items, entry)
 		}
 	}
+	kept.Items = slices.DeleteFunc(kept.Items, func(old *Node) bool { return deleted[old.TextOf(identity)] })
 	// Entries with one identity build on each other, and the result stands where the first of them did.
 	latest := map[string]*Node{}
 	merged := interleave(kept, entries, identity, func(below, entry *Node) *Node {
@@ -124,14 +128,14 @@ func (p patcher) patchList(base, over *Node, key string) *Node {
 }
 
 // arrange applies the directives that stand beside a list's key.
-func (p patcher) arrange(list *Node, key string, over *Node) *Node {
+func (p patcher) arrange(list *Node, key string, directives *Node) *Node {
 	if list.Kind != List {
 		return list
 	}
-	if unwanted := over.Get(deleteValues + key); unwanted != nil {
+	if unwanted := directives.Get(deleteValues + key); unwanted != nil {
 		list = list.NewList(slices.DeleteFunc(slices.Clone(list.Items), func(item *Node) bool { return unwanted.lists(item.Text) })...)
 	}
-	order, identity := over.Get(elementOrder+key), p.identities[key]
+	order, identity := directives.Get(elementOrder+key), p.identities[key]
 	if order == nil || identity == "" {
 		return list
 	}

@@ -26,6 +26,8 @@ type compiler struct {
 	runArguments model.Declarations
 	// defaultsBytes is the size of templateDefaults, and mergedBytes what they have added to templates so far.
 	defaultsBytes, mergedBytes int
+	// podBytes is the size of the pods so far.
+	podBytes int
 	// constants fills in the workflow's parameters where no tag may remain.
 	constants *strings.Replacer
 

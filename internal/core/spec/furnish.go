@@ -20,11 +20,14 @@ type furnisher struct {
 	fill func(document.Text) string
 	// tentative is set while a patch has tags that may yet supply what is missing.
 	tentative bool
+	// daemon is set if anything waits for the pod to be ready.
+	daemon bool
 }
 
 // furnish returns a frame with all that the pod's spec says.
 func (f furnisher) furnish(frame *model.Pod) *model.Pod {
 	pod, spec := *frame, f.spec
+	f.daemon = frame.Daemon
 	pod.Containers = slices.Clone(frame.Containers)
 	sidecars := slices.Clone(spec.Containers)
 	for i, member := range frame.Containers {
@@ -43,7 +46,7 @@ func (f furnisher) furnish(frame *model.Pod) *model.Pod {
 	f.sizeAsAWhole(&pod)
 	f.addVolumes(&pod)
 	f.checkRestartPolicy(spec.RestartPolicy, "give the template a retryStrategy")
-	if frame.Daemon {
+	if f.daemon {
 		f.checkDaemon()
 	}
 	pod.ServiceAccount = cmp.Or(f.text(spec.ServiceAccountName), f.text(spec.ServiceAccount))
@@ -54,6 +57,7 @@ func (f furnisher) furnish(frame *model.Pod) *model.Pod {
 		return model.HostAlias{IP: f.text(alias.IP), Names: each(alias.Names, f.text)}
 	})
 	pod.Arch, pod.SharedFiles = f.platform(), spec.SecurityContext.FSGroup != nil
+	pod.HostNetwork = spec.HostNetwork
 	return &pod
 }
 
@@ -65,6 +69,9 @@ func (f furnisher) container(written syntax.Container) model.Container {
 	if pull := written.ImagePullPolicy; !slices.Contains(pullPolicies, pull.Value) && !hasTags(pull.Value) {
 		f.report.Warnf(pull.At, "imagePullPolicy must be Always, IfNotPresent or Never; %q has no effect", pull.Value)
 		written.ImagePullPolicy = document.Text{}
+	}
+	if !f.daemon {
+		written.ReadinessProbe = nil
 	}
 	return model.Container{
 		Name: f.text(written.Name), Image: f.text(written.Image), Pull: f.text(written.ImagePullPolicy),

@@ -92,8 +92,8 @@ func (s scope) applyPatch(frame *model.Pod, pod, patch *document.Node) *document
 		if list := patch.Get(key); list != nil && list.Kind == document.List {
 			patch = patch.With(key, list.NewList(slices.DeleteFunc(slices.Clone(list.Items), func(entry *document.Node) bool {
 				name := entry.Get("name")
-				isNew := name != nil && findNamed(pod.Get(key).Entries(), name.Text) == nil
-				return isNew && (name.Unsettled() || slices.Contains(argosContainers, name.Text))
+				doubtful := name.Unsettled() || slices.Contains(argosContainers, entry.TextOf("name"))
+				return doubtful && findNamed(pod.Get(key).Entries(), name.Text) == nil
 			})...))
 		}
 	}
@@ -112,8 +112,10 @@ func (s scope) applyPatch(frame *model.Pod, pod, patch *document.Node) *document
 func (f furnisher) checkImages(base *document.Node) {
 	for key, containers := range map[string][]syntax.Container{"containers": f.spec.Containers, "initContainers": f.spec.InitContainers} {
 		for _, c := range containers {
+			if strings.TrimSpace(c.Image.Value) != "" || f.tentative {
+				continue
+			}
 			switch written := findNamed(base.Get(key).Entries(), c.Name.Value); {
-			case strings.TrimSpace(c.Image.Value) != "", f.tentative:
 			case written == nil:
 				f.report.ErrorIfReachedf(c.At, "the podSpecPatch adds the container %q, which has no image; check its name", c.Name.Value)
 			case written.Get("image") != nil:

@@ -13,6 +13,9 @@ import (
 // A pod is compiled in two parts. Its frame is what only Argo's templates can say: the members, their order and
 // a script's source. The rest is put into the shape of a Kubernetes pod, patched, and then furnishes the frame.
 
+// maxPodBytes bounds the pods of a workflow, whose own fields are repeated in each.
+const maxPodBytes = 64 << 20
+
 // pod also returns the pod's activeDeadlineSeconds, unless that is known only when the step starts.
 func (s scope) pod() (*model.Pod, document.Text) {
 	d := s.template
@@ -30,7 +33,13 @@ func (s scope) pod() (*model.Pod, document.Text) {
 	case d.Container != nil:
 		members = append(members, s.mainContainer(*d.Container))
 	}
-	return s.furnishPatched(frame, s.podSpec(members))
+	if s.podBytes > maxPodBytes {
+		s.report.Errorf(s.run.At, "the templates, each with the workflow's volumes and other pod fields, pass the limit of %d MiB", maxPodBytes>>20)
+		return frame, document.Text{}
+	}
+	spec := s.podSpec(members)
+	s.podBytes += spec.Size() + len(s.run.PodSpecPatch.Value)
+	return s.furnishPatched(frame, spec)
 }
 
 func (s scope) mainContainer(written syntax.Container) *document.Node {
@@ -137,7 +146,8 @@ func (s scope) podSpec(members []*document.Node) *document.Node {
 		With("volumes", own.NewList(s.offeredVolumes()...)).
 		With("hostAliases", own.NewList(slices.Concat(run.Get("hostAliases").Entries(), own.Get("hostAliases").Entries())...)).
 		With("resources", cmp.Or(own.Get("podResources"), run.Get("podResources"))).
-		Adopt("imagePullSecrets", run).Adopt("serviceAccountName", own).Adopt("activeDeadlineSeconds", own)
+		Adopt("imagePullSecrets", run).Adopt("hostNetwork", run).
+		Adopt("serviceAccountName", own).Adopt("activeDeadlineSeconds", own)
 	for _, key := range []string{"securityContext", "nodeSelector", "affinity"} {
 		spec = spec.Adopt(key, run).Adopt(key, own)
 	}

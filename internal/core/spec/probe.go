@@ -32,6 +32,9 @@ func (s scope) probe(written *syntax.Probe, ports []syntax.Port) *model.Probe {
 		probe.Path, probe.Headers = s.text(get.Path), each(get.Headers, s.header)
 	case written.TCPSocket != nil:
 		probe.Port = port(written.TCPSocket.Port)
+	case written.GRPC != nil:
+		s.report.Refuse(written.GRPC, "a grpc probe", "probe with tcpSocket or exec")
+		return nil
 	default:
 		return nil
 	}

@@ -20,8 +20,11 @@ func (b *engineBox) runArgs(name string, byName environment) []string {
 		args = append(args, "--env", name)
 	}
 	// A pod's containers meet at localhost, and so do a daemon and its clients.
-	if b.pod.Daemon || len(b.members)+len(b.sidecars) > 1 || b.executor.countDaemons(b.task.Run, 0) > 0 {
+	if b.pod.HostNetwork || b.pod.Daemon || len(b.members)+len(b.sidecars) > 1 || b.executor.countDaemons(b.task.Run, 0) > 0 {
 		args = append(args, "--network", "host")
+	}
+	if b.pod.Arch != "" {
+		args = append(args, "--platform", "linux/"+b.pod.Arch)
 	}
 	if b.launch.WorkingDir != "" {
 		args = append(args, "--workdir", b.dir)

@@ -16,7 +16,7 @@ import (
 func (a *attempt) run(ctx context.Context, ready func(ip string)) outcome {
 	retry, err := setRetryOf(a.pod)
 	if err == nil {
-		err = a.checkOrder()
+		err = cmp.Or(a.checkOrder(), a.checkArch())
 	}
 	if err != nil {
 		return outcomeOf(err)

@@ -133,7 +133,7 @@ type Probe struct {
 	PeriodSeconds    int        `key:"periodSeconds"`
 	TimeoutSeconds   int        `key:"timeoutSeconds"`
 	FailureThreshold int        `key:"failureThreshold"`
-	_                refused    `key:"grpc" instead:"probe with tcpSocket or exec"`
+	GRPC             anything   `key:"grpc"`
 	_                ignored    `key:"successThreshold terminationGracePeriodSeconds"`
 }
 

@@ -55,8 +55,9 @@ type PodSettings struct {
 type PodNetwork struct {
 	ImagePullSecrets []SecretName `key:"imagePullSecrets"`
 	DNSConfig        DNSConfig    `key:"dnsConfig"`
-	// Every step has its machine's network and resolver.
-	_ ignored `key:"dnsPolicy hostNetwork"`
+	HostNetwork      bool         `key:"hostNetwork"`
+	// Every step has its machine's resolver.
+	_ ignored `key:"dnsPolicy"`
 }
 
 // SecretName names a secret.

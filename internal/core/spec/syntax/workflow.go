@@ -116,7 +116,7 @@ type Spec struct {
 	// Every repository is stile's own blob store.
 	_ anything `key:"artifactRepositoryRef"`
 	_ refused  `key:"shutdown" instead:"remove it, and end a run with stile stop or stile terminate"`
-	_ refused  `key:"ttlSecondsAfterFinished" instead:"write ttlStrategy: {secondsAfterCompletion: SECONDS}"`
+	_ refused  `key:"ttlSecondsAfterFinished" instead:"write ttlStrategy: {secondsAfterCompletion: SECONDS}" removed:"true"`
 	_ ignored  `key:"archiveLogs artifactGC executorPlugins"`
 	_ ignored  `key:"podDisruptionBudget podGC podPriority podPriorityClassName volumeClaimGC"`
 	PodDefaults

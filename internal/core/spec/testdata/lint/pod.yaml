@@ -22,7 +22,7 @@ spec:
       container: {image: a, volumeMounts: [{mountPath: /a}]} # warning: a volume mount needs name
     - name: harmless
       securityContext: {sysctls: []}
-      container: {image: a, tty: false, stdin: true, restartPolicy: Never}
+      container: {image: a, tty: false, stdin: true, restartPolicy: Never, readinessProbe: {grpc: {port: 1}}}
     - name: hooks
       initContainers: [{name: proxy, image: a, restartPolicy: Always}] # error: list the container under sidecars
       container:
