@@ -67,7 +67,8 @@ func TestALinterPrefersEachFilesOwnDocuments(t *testing.T) {
 	linter := spec.NewLinter(spec.Options{Library: templateLibrary})
 	own := yamlFile("own.yaml", uses+"---\n{kind: WorkflowTemplate, metadata: {name: tools}, spec: {templates: [{name: own, suspend: {}}]}}")
 	for _, file := range []model.File{own, yamlFile("other.yaml", uses), own} {
-		got := problemLines(linter.Lint(file))
+		problems, _ := linter.Lint(file)
+		got := problemLines(problems)
 		if lacks := strings.Contains(got, `the template "own" is not defined`); lacks != (file.Name == "other.yaml") {
 			t.Errorf("%s: got %q", file.Name, got)
 		}
