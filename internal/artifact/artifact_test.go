@@ -31,8 +31,8 @@ func TestRoundTrip(t *testing.T) {
 			a := model.Artifact{Name: "../x", Path: "/tmp/out/", Archive: archive}
 			saved := r.save(a, content)
 			r.fetch(saved, content)
-			if keys, _ := r.mover.config.Blobs.List(t.Context(), testTask.BlobPrefix()); !slices.Equal(keys, []string{BlobKey(testTask, a)}) {
-				t.Errorf("stored %q, but BlobKey is %q", keys, BlobKey(testTask, a))
+			if keys, _ := r.mover.config.Blobs.List(t.Context(), testTask.BlobPrefix()); !slices.Equal(keys, SaveReach(testTask, a).Keys) {
+				t.Errorf("stored %q, but may write %q", keys, SaveReach(testTask, a))
 			}
 		}
 	}
@@ -55,7 +55,7 @@ func TestSubPath(t *testing.T) {
 func TestMissing(t *testing.T) {
 	r := newRig(t)
 	r.missing(model.Artifact{})
-	r.missing(model.Artifact{Location: &model.Location{Blob: &model.BlobLocation{Key: "no/such"}}})
+	r.refuse(model.Artifact{Location: &model.Location{Blob: &model.BlobLocation{Key: "no/such"}}}, "is missing")
 	if _, err := r.mover.Save(t.Context(), testTask, model.Artifact{Name: "a"}, nil, filepath.Join(t.TempDir(), "no/such")); !errors.Is(err, ErrNotFound) {
 		t.Errorf("got %v", err)
 	}
@@ -149,7 +149,7 @@ func TestSharedKeysBehaveAsInS3(t *testing.T) {
 // withOnlyFetchKeys returns a rig whose store holds what a runner would be let to read.
 func (r rig) withOnlyFetchKeys(a model.Artifact) rig {
 	all, few := r.mover.config.Blobs, folder.New(r.TempDir())
-	keys, err := FetchKeys(r.Context(), all, a)
+	keys, err := FetchReach(a).List(r.Context(), all)
 	must(r, err)
 	for _, key := range keys {
 		if body, err := all.Get(r.Context(), key); err == nil {

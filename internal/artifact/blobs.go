@@ -3,36 +3,26 @@ package artifact
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"net/url"
-	"os"
-	"path"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/stile-workflows/stile/internal/artifact/location"
 	"github.com/stile-workflows/stile/internal/blob"
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// A bundle is a folder that was saved to our blobs with no archive. It must be
-// one object all the same, so it is a tar whose gzip comment says so, and it
-// is a folder to every reader.
+// A bundle is a folder that was saved to a run's blobs with no archive. It is
+// one blob all the same: a tar whose gzip comment says so, and a folder to every reader.
 const (
 	bundleMark    = "stile folder "
 	bundleVersion = "1"
 )
-
-func sharedKey(key string) (string, error) {
-	cleaned := path.Clean(strings.TrimLeft(key, "/"))
-	if cleaned == "." || !fs.ValidPath(cleaned) {
-		return "", fmt.Errorf("%q cannot be an artifact's key: use a relative path such as reports/today.tgz", key)
-	}
-	return location.SharedPrefix + cleaned, nil
-}
 
 // destination is where Save puts an output.
 func destination(task *model.Task, a model.Artifact) *model.Location {
@@ -43,60 +33,80 @@ func destination(task *model.Task, a model.Artifact) *model.Location {
 	return &model.Location{Blob: &model.BlobLocation{Key: task.BlobPrefix() + "artifacts/" + name}}
 }
 
-// BlobKey returns the one key that Save puts in our blob store, or "" if it puts none.
-func BlobKey(task *model.Task, a model.Artifact) string {
-	switch l := destination(task, a); {
-	case l.Blob != nil:
-		return l.Blob.Key
-	case location.IsShared(l):
-		key, _ := sharedKey(l.S3.Key) // Save reports a bad key
-		return key
+// Reach is the part of our blob store that a transfer may use: some keys, and all under some prefixes.
+type Reach struct {
+	Keys, Prefixes []string
+}
+
+// SaveReach returns what Save may write.
+func SaveReach(task *model.Task, a model.Artifact) Reach {
+	l := destination(task, a)
+	if l.Blob != nil {
+		return Reach{Keys: []string{l.Blob.Key}}
+	}
+	if !location.IsShared(l) {
+		return Reach{}
+	}
+	switch key, err := parseSharedKey(l.S3.Key); {
+	case err != nil:
+		return Reach{} // Save reports a bad key
+	case a.Archive == model.ArchiveNone:
+		return Reach{Keys: []string{key.object()}, Prefixes: []string{key.below()}}
 	default:
-		return ""
+		return Reach{Keys: []string{key.object()}}
 	}
 }
 
-// FetchKeys returns the keys that Fetch may get from our blob store; not all
-// need exist. Fetch works the same on a store that holds only these, and whose
-// List picks among them. blobs is listed only for a key-only artifact.
-func FetchKeys(ctx context.Context, blobs blob.Store, a model.Artifact) ([]string, error) {
+// FetchReach returns what Fetch may read. Not all of it need exist.
+func FetchReach(a model.Artifact) Reach {
 	switch l := a.Location; {
-	case l == nil:
-		return nil, nil
-	case l.Blob != nil:
-		return []string{l.Blob.Key}, nil
-	case !location.IsShared(l):
-		return nil, nil
+	case l != nil && l.Blob != nil:
+		return Reach{Keys: []string{l.Blob.Key}}
+	case l == nil || !location.IsShared(l):
+		return Reach{}
 	}
-	key, err := sharedKey(a.Location.S3.Key)
+	key, err := parseSharedKey(a.Location.S3.Key)
 	if err != nil {
-		return nil, err
+		return Reach{} // Fetch reports a bad key
 	}
-	below, err := blobs.List(ctx, key+"/")
-	if err != nil {
-		return nil, err
+	return Reach{
+		Keys:     append([]string{key.object(), key.version1()}, key.ancestors()...),
+		Prefixes: []string{key.below(), key.version1() + "/"},
 	}
-	return append(append([]string{key}, below...), ancestors(key)...), nil
 }
 
-// ancestors lists the shared keys that key lies under, nearest first.
-func ancestors(key string) []string {
-	var keys []string
-	for dir := path.Dir(key); dir+"/" != location.SharedPrefix; dir = path.Dir(dir) {
-		keys = append(keys, dir)
-	}
-	return keys
+// Includes reports whether a key is within reach.
+func (r Reach) Includes(key string) bool {
+	under := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
+	return slices.Contains(r.Keys, key) || slices.ContainsFunc(r.Prefixes, under)
 }
 
-func (t *transfer) getBlob(ctx context.Context, key string, archive model.Archive, dest string) error {
-	body, err := t.Blobs.Get(ctx, key)
-	if errors.Is(err, blob.ErrNotFound) {
-		return ErrNotFound
+// List returns the Keys, and those that exist under the Prefixes. Fetch works the same on a
+// store that holds only these, and whose List picks among them.
+func (r Reach) List(ctx context.Context, blobs blob.Store) ([]string, error) {
+	keys := slices.Clone(r.Keys)
+	for _, prefix := range r.Prefixes {
+		below, err := blobs.List(ctx, prefix)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, below...)
 	}
+	return keys, nil
+}
+
+// getBlob never returns ErrNotFound: the blob was stored, so that `optional` must not excuse its loss.
+func (t *transfer) getBlob(ctx context.Context, at model.BlobLocation, archive model.Archive, dest string) error {
+	body, err := codec.GetChecked(ctx, t.Blobs, at)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
+	return finish(stoppable{ctx, body}, receiveBlob(ctx, body, archive, dest))
+}
+
+// receiveBlob is receive for what may be a bundle.
+func receiveBlob(ctx context.Context, body io.Reader, archive model.Archive, dest string) error {
 	stream, head, err := sniff(ctx, body)
 	if err != nil {
 		return err
@@ -110,55 +120,4 @@ func (t *transfer) getBlob(ctx context.Context, key string, archive model.Archiv
 		}
 	}
 	return receive(ctx, stream, archive, dest)
-}
-
-// getShared reads a key as S3 would: an object, a folder of the objects under
-// it, or a part of a folder that was saved above it.
-func (t *transfer) getShared(ctx context.Context, name string, archive model.Archive, dest string) error {
-	key, err := sharedKey(name)
-	if err != nil {
-		return err
-	}
-	err = t.getBlob(ctx, key, archive, dest)
-	if err == nil && !isFolder(dest) || err != nil && !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	below, listErr := t.Blobs.List(ctx, key+"/")
-	switch {
-	case listErr != nil:
-		return listErr
-	case len(below) > 0:
-		return gather(dest, key+"/", below, func(key, dest string) error {
-			return t.getBlob(ctx, key, model.ArchiveNone, dest)
-		})
-	case err != nil:
-		return t.getFromBundle(ctx, key, archive, dest)
-	default:
-		return nil
-	}
-}
-
-func (t *transfer) getFromBundle(ctx context.Context, key string, archive model.Archive, dest string) error {
-	for i, above := range ancestors(key) {
-		bundle := fmt.Sprintf("%s.above%d", dest, i)
-		var part string
-		err := t.getBlob(ctx, above, model.ArchiveNone, bundle)
-		if err == nil {
-			part, err = resolve(bundle, key[len(above)+1:])
-		}
-		switch {
-		case errors.Is(err, ErrNotFound):
-			continue
-		case err != nil:
-			return err
-		case isFolder(part):
-			return os.Rename(part, dest)
-		}
-		file, err := os.Open(part)
-		if err != nil {
-			return err
-		}
-		return errors.Join(receive(ctx, file, archive, dest), file.Close())
-	}
-	return ErrNotFound
 }

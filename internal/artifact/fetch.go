@@ -118,7 +118,7 @@ func (t *transfer) follow(ctx context.Context, r route, archive model.Archive, h
 func (t *transfer) download(ctx context.Context, l *model.Location, archive model.Archive, dest string) error {
 	switch {
 	case l.Blob != nil:
-		return t.getBlob(ctx, l.Blob.Key, archive, dest)
+		return t.getBlob(ctx, *l.Blob, archive, dest)
 	case l.Raw != nil:
 		return receive(ctx, strings.NewReader(*l.Raw), archive, dest)
 	case l.HTTP != nil:

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -48,7 +49,9 @@ func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Arti
 		switch {
 		case l.HTTP != nil:
 			return errors.New("a folder cannot be sent in one PUT with `archive: {none: {}}`: use tar or zip")
-		case l.S3 != nil && !location.IsShared(l):
+		case location.IsShared(l):
+			return t.putSharedFolder(ctx, l.S3.Key, source.hostPath)
+		case l.S3 != nil:
 			return t.putS3Folder(ctx, l.S3, source.hostPath)
 		}
 	}
@@ -118,16 +121,20 @@ func contentOf(file *os.File) (*io.SectionReader, error) {
 func (t *transfer) upload(ctx context.Context, l *model.Location, body *io.SectionReader) error {
 	switch {
 	case l.Blob != nil:
-		l.Blob.Size = body.Size()
+		described, err := describe(ctx, l.Blob.Key, body)
+		if err != nil {
+			return err
+		}
+		*l.Blob = described
 		return t.Blobs.Put(ctx, l.Blob.Key, body)
 	case l.HTTP != nil:
 		return t.putHTTP(ctx, l.HTTP, body)
 	case location.IsShared(l):
-		key, err := sharedKey(l.S3.Key)
+		key, err := parseSharedKey(l.S3.Key)
 		if err != nil {
 			return err
 		}
-		return t.Blobs.Put(ctx, key, body)
+		return t.putObject(ctx, key.object(), header{Mode: fileMode, Modified: model.At(time.Now())}, body)
 	default:
 		return t.putS3(ctx, l.S3, body)
 	}

@@ -1,8 +1,12 @@
 package emulator
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"io"
+	"mime"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"path"
@@ -74,7 +78,8 @@ const invokeAction = "InvokeFunction"
 func (c *Cloud) describe(r *http.Request, body []byte) Call {
 	// A credential reads KEY/DATE/REGION/SERVICE/aws4_request.
 	_, credential, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
-	scope := strings.Split(cmp.Or(credential, r.URL.Query().Get("X-Amz-Credential")), "/")
+	upload := uploadFields(r, body)
+	scope := strings.Split(cmp.Or(credential, r.URL.Query().Get("X-Amz-Credential"), upload["x-amz-credential"]), "/")
 	call := Call{Action: r.Method + " " + r.URL.Path, Resource: "*"}
 	if len(scope) > 3 {
 		call.Caller, call.Service = c.callerWithKey(scope[0]), scope[3]
@@ -85,6 +90,8 @@ func (c *Cloud) describe(r *http.Request, body []byte) Call {
 	case target != "":
 		call.Action = target[strings.LastIndex(target, ".")+1:]
 		call.Resource = cmp.Or(jsonResource(call.Service, body), "*")
+	case upload["key"] != "":
+		call.Action, call.Resource = "PutObject", "arn:aws:s3:::"+strings.Trim(r.URL.Path, "/")+"/"+upload["key"]
 	case call.Service == "s3":
 		call.Action, call.Resource = describeS3(r, call.Action)
 	case call.Service == "lambda" && strings.HasSuffix(r.URL.Path, "/invocations"):
@@ -96,6 +103,23 @@ func (c *Cloud) describe(r *http.Request, body []byte) Call {
 		call.Action = form.Get("Action")
 	}
 	return call
+}
+
+// uploadFields returns those of a form that stores an object, by their names in lower case.
+func uploadFields(r *http.Request, body []byte) map[string]string {
+	kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if r.Method != http.MethodPost || kind != "multipart/form-data" {
+		return nil
+	}
+	fields := map[string]string{}
+	for parts := multipart.NewReader(bytes.NewReader(body), parameters["boundary"]); ; {
+		part, err := parts.NextPart()
+		if err != nil || part.FormName() == "file" {
+			return fields
+		}
+		value, _ := io.ReadAll(part) // A form that is cut short ends at the next part.
+		fields[strings.ToLower(part.FormName())] = string(value)
+	}
 }
 
 func describeS3(r *http.Request, unknown string) (action, resource string) {

@@ -111,13 +111,14 @@ func Open(config Config) (*Home, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	blobs, aws := folder.New(filepath.Join(dir, "blobs")), awsconfig.Lazy()
+	live := &liveLogs{blobs: blobs, output: config.Output}
 	h := &Home{
 		runs:      journal.New(record.Sealed(record.Storage{Store: db, Blobs: blobs}, keyFileOf(dir, config.Environ))),
 		locks:     runLocks(filepath.Join(dir, "locks")),
 		secrets:   secret.Local(config.Environ, filepath.Join(dir, "secrets")),
 		artifacts: artifact.New(artifact.Config{Blobs: blobs, AWS: aws, TempDir: work}),
-		live:      &liveLogs{dir: work, output: config.Output},
-		observe:   config.Observe,
+		live:      live,
+		observe:   live.tidying(config.Observe),
 		failed:    config.Failed,
 		log:       cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		drives:    map[model.RunID]*Drive{},

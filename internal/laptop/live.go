@@ -1,46 +1,29 @@
 package laptop
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
 	"os"
-	"path/filepath"
+	"path"
 	"sync"
-	"time"
 
+	"github.com/stile-workflows/stile/internal/blob/folder"
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/steplog"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// A step's output is written out after so long, or once there is so much. A quick step so needs no file.
-const (
-	liveDelay = 100 * time.Millisecond
-	liveBytes = 256 << 10
-)
-
-// liveLogs keeps what each running step has printed in a file of its run's
-// scratch folder, where any process can read it. No step fails for want of that.
+// liveLogs writes what each running step prints to its steplog.Output at once, where any
+// process can read it and no crash takes it away. No step fails for want of that.
 type liveLogs struct {
-	dir string
-	// output, if set, gets every chunk at once.
+	blobs *folder.Store
+	// output, if set, gets every chunk too.
 	output func(run string, chunk view.LogChunk)
-	// open has a *liveLog by its path.
+	// open has a *liveLog by its steplog.Output.
 	open sync.Map
 }
 
-func (l *liveLogs) path(run model.RunID, attempt model.Attempt) string {
-	return filepath.Join(l.dir, string(run), fmt.Sprintf("output-%d.%d", attempt.Node, attempt.Number))
-}
-
-func (l *liveLogs) pathOf(task *model.Task) string {
-	return l.path(task.Run, model.Attempt{Node: task.Node, Number: task.Attempt})
-}
-
-// around returns an executor whose attempts have live logs for as long as they last.
+// around returns an executor whose attempts have live logs.
 func (l *liveLogs) around(inner executor.Executor) executor.Executor { return liveExecutor{l, inner} }
 
 type liveExecutor struct {
@@ -49,36 +32,48 @@ type liveExecutor struct {
 }
 
 func (e liveExecutor) Execute(ctx context.Context, task *model.Task, ready func(ip string)) model.Result {
-	log := &liveLog{path: e.logs.pathOf(task)}
-	e.logs.open.Store(log.path, log)
-	defer e.logs.open.Delete(log.path)
-	defer log.remove()
+	output := steplog.OutputOf(task)
+	log := &liveLog{blobs: e.logs.blobs, lines: steplog.Lines{Key: output.Key(0)}}
+	e.logs.open.Store(output, log)
+	defer e.logs.open.Delete(output)
+	defer log.close()
 	return e.inner.Execute(ctx, task, ready)
 }
 
 func (l *liveLogs) add(task *model.Task, chunk model.Chunk) {
+	if log, ok := l.open.Load(steplog.OutputOf(task)); ok {
+		log.(*liveLog).add(chunk)
+	}
 	if l.output != nil {
 		l.output(task.RunName, view.OfChunk(task.Name, chunk))
 	}
-	if log, ok := l.open.Load(l.pathOf(task)); ok {
-		log.(*liveLog).add(chunk)
-	}
 }
 
-// LiveLog implements service.LiveLogs.
-func (h *Home) LiveLog(run model.RunID, attempt model.Attempt) io.ReadCloser {
-	if file, err := os.Open(h.live.path(run, attempt)); err == nil {
-		return file
+// tidying returns an observer of passes that removes each live log once the step's own is recorded. Next may be nil.
+func (l *liveLogs) tidying(next func(*model.State, *model.Plan)) func(*model.State, *model.Plan) {
+	return func(state *model.State, plan *model.Plan) {
+		run := state.Submission.ID
+		for _, update := range plan.Changes.Updated {
+			if update.Status.Log != nil {
+				attempt := model.Attempt{Node: update.ID, Number: update.Status.Attempt}
+				l.blobs.Remove(steplog.Output{Run: run, Attempt: attempt}.Key(0))
+			}
+		}
+		if state.Status().Phase.Terminal() {
+			l.blobs.Remove(path.Clean(run.BlobPrefix()))
+		}
+		if next != nil {
+			next(state, plan)
+		}
 	}
-	return nil
 }
 
 type liveLog struct {
-	path string
+	blobs *folder.Store
 
-	mu      sync.Mutex
-	pending bytes.Buffer
-	file    *os.File
+	mu    sync.Mutex
+	lines steplog.Lines
+	file  *os.File
 	// over is set once the attempt has ended, or a write has failed.
 	over bool
 }
@@ -89,35 +84,16 @@ func (l *liveLog) add(chunk model.Chunk) {
 	if l.over {
 		return
 	}
-	if l.pending.Len() == 0 {
-		time.AfterFunc(liveDelay, func() {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.flush()
-		})
-	}
-	if _ = json.NewEncoder(&l.pending).Encode(chunk); l.pending.Len() >= liveBytes {
-		l.flush()
-	}
-}
-
-func (l *liveLog) flush() {
-	if l.over {
-		return
-	}
 	if l.file == nil {
-		_ = os.MkdirAll(filepath.Dir(l.path), 0o700)
-		l.file, _ = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		l.file, _ = l.blobs.Create(l.lines.Key)
 	}
-	_, err := l.pending.WriteTo(l.file) // a nil file fails too
+	_, err := l.file.Write(l.lines.Append(nil, chunk)) // a nil file fails too
 	l.over = err != nil
 }
 
-func (l *liveLog) remove() {
+func (l *liveLog) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.over = true; l.file != nil {
-		_ = l.file.Close()
-		_ = os.Remove(l.path)
-	}
+	l.over = true
+	_ = l.file.Close()
 }

@@ -37,19 +37,29 @@ func name(key *model.MemoKey) string {
 	return codec.Hash(fmt.Appendf(nil, "%q%q", key.Cache, key.Key))
 }
 
-// Recall returns the outputs under a key, or nil if there are none that are young enough.
+// Recall returns the outputs under a key, or nil if there are none that are young enough and whole.
 func (c *Cache) Recall(ctx context.Context, key *model.MemoKey, now model.Instant) (*model.Outputs, error) {
 	row, err := c.entries.Get(ctx, name(key))
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, store.ErrNotFound), row.Damage != nil:
 		return nil, nil
 	case err != nil:
 		return nil, err
 	case key.MaxAgeMillis > 0 && int64(now-row.Value.At) >= key.MaxAgeMillis:
 		return nil, nil
-	default:
-		return &row.Value.Outputs, nil
 	}
+	// Otherwise a damaged artifact would fail every run that is given it, and never be made again.
+	for _, a := range row.Value.Outputs.Artifacts {
+		if a.Location == nil || a.Location.Blob == nil {
+			continue
+		}
+		if err := codec.Verify(ctx, c.blobs, *a.Location.Blob); errors.Is(err, codec.ErrDamaged) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return &row.Value.Outputs, nil
 }
 
 // Remember keeps outputs under a key. It copies their artifacts, so that they
@@ -61,16 +71,20 @@ func (c *Cache) Remember(ctx context.Context, key *model.MemoKey, outputs model.
 			continue
 		}
 		original := *a.Location.Blob
-		kept := model.BlobLocation{Key: "memo/" + name(key) + "/" + codec.Hash([]byte(original.Key)), Size: original.Size}
+		kept := original
+		kept.Key = "memo/" + name(key) + "/" + codec.Hash([]byte(original.Key))
 		if err := c.copy(ctx, original.Key, kept.Key); err != nil {
 			return fmt.Errorf("memoize artifact %q: %w", a.Name, err)
 		}
 		outputs.Artifacts[i].Location = &model.Location{Blob: &kept}
 	}
-	_, err := c.entries.Update(ctx, name(key), func(stored *entry, _ bool) (record.Action, error) {
+	row, err := c.entries.Update(ctx, name(key), func(stored *entry, _ bool) (record.Action, error) {
 		*stored = entry{now, outputs}
 		return record.Write, nil
 	})
+	if row.Damage != nil {
+		_, err = c.entries.Put(ctx, row.Name, row.Version, entry{now, outputs})
+	}
 	return err
 }
 

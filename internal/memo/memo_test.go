@@ -16,7 +16,8 @@ func TestOutputsOutliveTheirRunUntilTheyAreTooOld(t *testing.T) {
 	if err := storage.Blobs.Put(ctx, "runs/r/a", strings.NewReader("bytes")); err != nil {
 		t.Fatal(err)
 	}
-	artifact := model.Artifact{Name: "a", Location: &model.Location{Blob: &model.BlobLocation{Key: "runs/r/a"}}}
+	stored, _ := codec.Describe("runs/r/a", strings.NewReader("bytes"))
+	artifact := model.Artifact{Name: "a", Location: &model.Location{Blob: &stored}}
 	if err := cache.Remember(ctx, key, model.Outputs{Values: model.Values{Artifacts: []model.Artifact{artifact}}}, 1000); err != nil {
 		t.Fatal(err)
 	}
@@ -34,5 +35,11 @@ func TestOutputsOutliveTheirRunUntilTheyAreTooOld(t *testing.T) {
 		if outputs, err := cache.Recall(ctx, key, at); outputs != nil || err != nil {
 			t.Errorf("%v at %d gives %v, %v", key, at, outputs, err)
 		}
+	}
+	if err := storage.Blobs.Put(ctx, outputs.Artifacts[0].Location.Blob.Key, strings.NewReader("bites")); err != nil {
+		t.Fatal(err)
+	}
+	if outputs, err := cache.Recall(ctx, key, 1099); outputs != nil || err != nil {
+		t.Errorf("with a damaged artifact, got %v, %v", outputs, err)
 	}
 }

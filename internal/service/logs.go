@@ -5,8 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"io"
-	"iter"
+	"fmt"
 	"maps"
 
 	"github.com/stile-workflows/stile/internal/model"
@@ -16,17 +15,11 @@ import (
 )
 
 const (
-	// logPageBytes bounds a page's JSON, but for its last chunk; logPageFiles the large logs that it opens.
+	// logPageBytes bounds a page's JSON, but for its last chunk; logPageFiles the blobs that it opens.
 	logPageBytes = 1 << 20
 	logPageFiles = 50
 	logPageSteps = 10_000
 )
-
-// LiveLogs is what a Home also has if it can show the output of a step that is still running.
-type LiveLogs interface {
-	// LiveLog opens that of an attempt, in the form of a log's blob. It is nil if there is none.
-	LiveLog(run model.RunID, attempt model.Attempt) io.ReadCloser
-}
 
 // LogQuery selects what a run's steps printed. The zero value is all of it.
 type LogQuery struct {
@@ -48,29 +41,23 @@ type logCursor struct {
 	Until uint64       `json:"u,omitempty"`
 	From  model.NodeID `json:"f,omitempty"`
 	// Begun has how far the logs of the steps that may come up again have been sent.
-	Begun map[model.NodeID]logPlace `json:"b,omitempty"`
-}
-
-type logPlace struct {
-	Attempt int `json:"a,omitempty"`
-	steplog.Place
+	Begun map[model.NodeID]steplog.Bookmark `json:"b,omitempty"`
 }
 
 // stepLog is a log that a round is to read.
 type stepLog struct {
-	attempt model.Attempt
-	name    string
-	// member picks one container's lines out of its pod's.
-	member string
-	// log is nil while the step runs. A settled step will not change again.
-	log     *model.Log
+	steplog.History
+	name string
+	// A settled step will not change again.
 	settled bool
 }
 
 // logRound is what is left of a round.
 type logRound struct {
-	run   model.RunID
-	steps []stepLog
+	run model.RunID
+	// firstAttempt is the number that the try's attempts start from.
+	firstAttempt int
+	steps        []stepLog
 	// rest, if set, is the first node that there was no room for.
 	rest model.NodeID
 	// over is set if the try had ended when the round began, and retried if there is another.
@@ -79,7 +66,7 @@ type logRound struct {
 
 // LogPage returns a page of what a run's steps printed, step by step.
 func (s *Service) LogPage(ctx context.Context, name string, query LogQuery) (view.LogPage, error) {
-	cursor := logCursor{Try: query.Try, Begun: map[model.NodeID]logPlace{}}
+	cursor := logCursor{Try: query.Try, Begun: map[model.NodeID]steplog.Bookmark{}}
 	if text, err := base64.RawURLEncoding.DecodeString(query.Continue); query.Continue != "" &&
 		(err != nil || json.Unmarshal(text, &cursor) != nil || cursor.From < 0 || cursor.Begun == nil) {
 		return view.LogPage{}, Errorf(ErrRefused, "%q does not continue a page of logs", query.Continue)
@@ -129,16 +116,32 @@ func (c *logCursor) round(ctx context.Context, r *reading, query LogQuery) (roun
 		}
 	}
 	round = logRound{run: r.id, over: state.Status().Phase.Terminal() && !tooNew(model.WorkflowNode), retried: c.Try < r.journal.State.Tries()}
+	round.firstAttempt = firstAttempt(r.journal.State.Earlier[:c.Try-1])
 	selected, found := r.selectWithin(c.Try, query.Node)
 	if !found && (!query.Follow || round.over) {
 		return round, noSuchNode(state, query.Node)
 	}
 	// A step that was stopped may end with no log.
-	maps.DeleteFunc(c.Begun, func(id model.NodeID, _ logPlace) bool {
-		return id < 0 || int(id) >= len(state.Nodes) || state.Nodes[id].Status.Phase.Terminal() && state.Nodes[id].Status.Log == nil
+	maps.DeleteFunc(c.Begun, func(id model.NodeID, at steplog.Bookmark) bool {
+		return id < 0 || int(id) >= len(state.Nodes) || at.Restarts < 0 || round.history(state.Nodes[id]).Empty()
 	})
 	round.gather(state, selected, changed, func(id model.NodeID) bool { return id < c.From || tooNew(id) })
 	return round, nil
+}
+
+// firstAttempt numbers on from the attempts of the tries before.
+func firstAttempt(earlier []model.Try) int {
+	last := 0
+	for _, try := range earlier {
+		for _, n := range try.Nodes {
+			last = max(last, n.Status.Attempt)
+		}
+	}
+	return last + 1
+}
+
+func (round *logRound) history(n *model.Node) steplog.History {
+	return steplog.HistoryOf(round.run, n, round.firstAttempt)
 }
 
 // gather lists the selected steps that are running, or have a log and have changed.
@@ -149,8 +152,6 @@ func (round *logRound) gather(state *model.State, selected []bool, changed, pass
 		if n.Kind == model.KindContainer && !selected[n.Parent] {
 			n, member = state.Nodes[n.Parent], state.DisplayName(n.ID)
 		}
-		status := &n.Status
-		running := status.Log == nil && status.Attempt > 0 && !status.Phase.Terminal()
 		if !wanted || passOver(n.ID) {
 			continue
 		}
@@ -158,10 +159,11 @@ func (round *logRound) gather(state *model.State, selected []bool, changed, pass
 			round.rest = n.ID
 			break
 		}
-		if running || status.Log != nil && changed(n.ID) {
-			round.steps = append(round.steps, stepLog{
-				model.Attempt{Node: n.ID, Number: status.Attempt}, plain.Clip(state.NodeName(n.ID), 16<<10), member, status.Log, !running && status.Outcome != "",
-			})
+		history := round.history(n)
+		history.Member = member
+		if history.Running || !history.Empty() && changed(n.ID) {
+			name, settled := plain.Clip(state.NodeName(n.ID), 16<<10), !history.Running && n.Status.Outcome != ""
+			round.steps = append(round.steps, stepLog{history, name, settled})
 		}
 	}
 }
@@ -185,45 +187,40 @@ func (r *reading) selectWithin(try int, name string) (selected []bool, found boo
 func (s *Service) fillLogs(ctx context.Context, page *view.LogPage, cursor *logCursor, round logRound, follow bool) (full bool, err error) {
 	bytes, files := 0, 0
 	for _, step := range round.steps {
-		id := step.attempt.Node
-		if step.log != nil && step.log.Blob != "" {
+		id := step.Last.Node
+		if step.UsesBlobs() {
 			files++
 		}
-		if cursor.From = id; files > logPageFiles || bytes >= logPageBytes {
+		cursor.From = id
+		if files > logPageFiles || bytes >= logPageBytes {
 			return true, nil
 		}
-		place := cursor.Begun[id]
-		if place.Attempt != step.attempt.Number {
-			place = logPlace{Attempt: step.attempt.Number}
-		}
-		for chunk, err := range s.readLog(ctx, round.run, step, &place.Place) {
-			if err != nil {
-				return false, err
-			}
-			if step.member == "" || step.member == cmp.Or(chunk.Container, model.MainContainer) {
+		at := cursor.Begun[id]
+		part := at.Part
+		for chunk, err := range step.Read(ctx, s.runs.Blobs, &at) {
+			if err != nil && len(page.Items) == 0 { // Otherwise it is for the next page, after what could be read.
+				return false, fmt.Errorf("%s: %w", step.name, err)
+			} else if err == nil {
 				shown := view.OfChunk(step.name, chunk)
 				page.Items, bytes = append(page.Items, shown), bytes+view.Size(shown)+1
 			}
-			if bytes >= logPageBytes {
-				cursor.Begun[id] = place
+			if at.Part != part {
+				files, part = files+1, at.Part
+			}
+			if err != nil || bytes >= logPageBytes || files > logPageFiles {
+				cursor.Begun[id] = at
 				return true, nil
 			}
 		}
-		if follow && step.log != nil {
+		if follow && !step.Running {
 			end := view.OfChunk(step.name, model.Chunk{})
 			end.End = true
 			page.Items, bytes = append(page.Items, end), bytes+view.Size(end)+1
 		}
-		if delete(cursor.Begun, id); follow && !step.settled && place.Text > 0 {
-			cursor.Begun[id] = place
+		delete(cursor.Begun, id)
+		if follow && !step.settled && at.Begun() {
+			cursor.Begun[id] = at
 		}
 	}
 	return false, nil
-}
-
-func (s *Service) readLog(ctx context.Context, run model.RunID, step stepLog, place *steplog.Place) iter.Seq2[model.Chunk, error] {
-	if live, ok := s.home.(LiveLogs); ok && step.log == nil {
-		return steplog.ReadLive(ctx, func() io.ReadCloser { return live.LiveLog(run, step.attempt) }, place)
-	}
-	return steplog.ReadFrom(ctx, s.runs.Blobs, step.log, place)
 }

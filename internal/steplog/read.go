@@ -1,109 +1,131 @@
 package steplog
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 
 	"github.com/stile-workflows/stile/internal/blob"
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// Place is how far a log has been read. The zero value is its start.
+// Place is how far the log of one attempt has been read. The zero value is its start.
 type Place struct {
 	// Text counts the bytes of text.
 	Text int64 `json:"x,omitempty"`
-	// Offset, if set, is the same place in the log's blob or, if Live, in its live file.
+	// Offset is the same place in the log's blob or, if Live, in a Part of the attempt's Output.
 	Offset int64 `json:"o,omitempty"`
+	Part   int   `json:"p,omitempty"`
 	Live   bool  `json:"l,omitempty"`
 }
+
+var (
+	errEnough   = errors.New("the reader wants no more")
+	errHalfLine = errors.New("it ends in the middle of a line")
+)
 
 // ReadFrom yields a log, which may be nil, from a place on. It moves the place past
 // each chunk before it yields that. An error ends the sequence.
 func ReadFrom(ctx context.Context, blobs blob.Store, log *model.Log, place *Place) iter.Seq2[model.Chunk, error] {
+	return sequence(func(emit func(model.Chunk) error) error { return place.readLog(ctx, blobs, log, emit) })
+}
+
+// sequence yields what read emits, and then its error.
+func sequence(read func(emit func(model.Chunk) error) error) iter.Seq2[model.Chunk, error] {
 	return func(yield func(model.Chunk, error) bool) {
-		switch {
-		case log == nil:
-		case log.Blob == "":
-			passed := int64(0)
-			for _, chunk := range log.Chunks {
-				if place.advance(&chunk, &passed) && !yield(chunk, nil) {
-					return
-				}
+		err := read(func(chunk model.Chunk) error {
+			if !yield(chunk, nil) {
+				return errEnough
 			}
-		default:
-			start := place.startIn(false)
-			body, err := blob.GetFrom(ctx, blobs, log.Blob, start.Offset)
-			if err == nil {
-				defer body.Close()
-				err = place.decode(ctx, body, start, yield)
-			}
-			if err != nil {
-				yield(model.Chunk{}, fmt.Errorf("read the log %s: %w", log.Blob, err))
-			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnough) {
+			yield(model.Chunk{}, fmt.Errorf("read the log: %w", err))
 		}
 	}
 }
 
-// ReadLive is ReadFrom for a file in the form of a blob that is still being
-// written. Open returns nil if there is none.
-func ReadLive(ctx context.Context, open func() io.ReadCloser, place *Place) iter.Seq2[model.Chunk, error] {
-	return func(yield func(model.Chunk, error) bool) {
-		file := open()
-		if file == nil {
-			return
+func (p *Place) readLog(ctx context.Context, blobs blob.Store, log *model.Log, emit func(model.Chunk) error) error {
+	if log == nil {
+		return nil
+	}
+	// An Output is cut into other lines than the log, so only its count of text carries over.
+	at := *p
+	if p.Live || p.Offset == 0 {
+		at = Place{}
+	}
+	if log.Blob == "" {
+		for _, chunk := range log.Chunks {
+			if err := p.pass(&at, chunk, emit); err != nil {
+				return err
+			}
 		}
-		defer file.Close()
-		start := place.startIn(true)
-		err := blob.Skip(file, start.Offset)
-		if err == nil {
-			err = place.decode(ctx, file, start, yield)
-		}
-		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) { // which is a chunk that is half written
-			yield(model.Chunk{}, fmt.Errorf("read the output of a running step: %w", err))
-		}
+		return nil
+	}
+	switch err := p.readBlob(ctx, blobs, log.Blob, log.Size > 0, &at, emit); {
+	case errors.Is(err, blob.ErrNotFound):
+		return codec.Damaged("%w", err)
+	case errors.Is(err, errHalfLine), err == nil && log.Size > 0 && at.Offset != log.Size:
+		return codec.Damaged("the blob %q is cut short", log.Blob)
+	default:
+		return err
 	}
 }
 
-// startIn returns where to open the live file or the blob. The two are cut into
-// different chunks, so an offset in one means nothing in the other.
-func (p *Place) startIn(live bool) Place {
-	if p.Offset > 0 && p.Live == live {
-		return *p
-	}
-	return Place{Live: live}
-}
-
-// decode yields what is unread of a body that was opened at start.
-func (p *Place) decode(ctx context.Context, body io.Reader, start Place, yield func(model.Chunk, error) bool) error {
-	passed := start.Text
-	for decoder := json.NewDecoder(body); ctx.Err() == nil; {
-		var chunk model.Chunk
-		if err := decoder.Decode(&chunk); errors.Is(err, io.EOF) {
+// readOutput goes on to the last part that there is. If that ends in errHalfLine, the place stays before that line.
+func (p *Place) readOutput(ctx context.Context, blobs blob.Store, output Output, emit func(model.Chunk) error) error {
+	for at := (Place{Text: p.Text, Offset: p.Offset, Part: p.Part, Live: true}); ; at.Part, at.Offset = at.Part+1, 0 {
+		if err := p.readBlob(ctx, blobs, output.Key(at.Part), true, &at, emit); errors.Is(err, blob.ErrNotFound) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if !p.advance(&chunk, &passed) {
-			continue
-		}
-		p.Offset, p.Live = start.Offset+decoder.InputOffset(), start.Live
-		if !yield(chunk, nil) {
+	}
+}
+
+// readBlob reads from at, which it moves, and emits what lies beyond p.
+func (p *Place) readBlob(
+	ctx context.Context, blobs blob.Store, key string, summed bool, at *Place, emit func(model.Chunk) error,
+) error {
+	body, err := blob.GetFrom(ctx, blobs, key, at.Offset)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	reader, lines := bufio.NewReader(body), Lines{Key: key, Offset: at.Offset}
+	for ctx.Err() == nil {
+		line, err := reader.ReadBytes('\n')
+		switch {
+		case errors.Is(err, io.EOF) && len(line) > 0:
+			return errHalfLine
+		case errors.Is(err, io.EOF):
 			return nil
+		case err != nil:
+			return err
+		}
+		chunk, err := lines.parse(line, summed)
+		if err != nil {
+			return err
+		}
+		at.Offset = lines.Offset
+		if err := p.pass(at, chunk, emit); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// advance trims a chunk, which follows so many bytes of text, to what is unread, and reports whether any is.
-func (p *Place) advance(chunk *model.Chunk, passed *int64) bool {
-	read := max(0, p.Text-*passed)
-	if *passed += int64(len(chunk.Text)); *passed <= p.Text {
-		return false
+// pass moves at past a chunk. If that takes it beyond p, it moves p along and emits what is new of the chunk.
+func (p *Place) pass(at *Place, chunk model.Chunk, emit func(model.Chunk) error) error {
+	read := max(0, p.Text-at.Text)
+	at.Text += int64(len(chunk.Text))
+	if at.Text <= p.Text {
+		return nil
 	}
-	chunk.Text, *p = chunk.Text[read:], Place{Text: *passed}
-	return true
+	chunk.Text, *p = chunk.Text[read:], *at
+	return emit(chunk)
 }

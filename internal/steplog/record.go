@@ -4,7 +4,6 @@ package steplog
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -19,8 +18,8 @@ import (
 // Recorder gathers the streams of one attempt, in the order in which they are
 // written and in bounded memory. It is safe for concurrent use.
 type Recorder struct {
-	dir    string
-	follow func(model.Chunk)
+	dir, key string
+	follow   func(model.Chunk)
 
 	mu sync.Mutex
 	// tail is the last model.MaxInlineLogBytes of the log, and size its length.
@@ -32,9 +31,9 @@ type Recorder struct {
 }
 
 // NewRecorder returns a Recorder that spools a large log to a nameless file in
-// dir. If follow is not nil it gets each chunk, one at a time.
-func NewRecorder(dir string, follow func(model.Chunk)) *Recorder {
-	return &Recorder{dir: dir, follow: follow}
+// dir, for the blob with a key. If follow is not nil it gets each chunk, one at a time.
+func NewRecorder(dir, key string, follow func(model.Chunk)) *Recorder {
+	return &Recorder{dir: dir, key: key, follow: follow}
 }
 
 // Stream returns the writer for a container's stdout or stderr. Writing never
@@ -47,8 +46,8 @@ func (r *Recorder) Stream(container string, stderr bool) io.WriteCloser {
 }
 
 // Finish returns the log, or nil if nothing was printed. A large log is put in
-// blobs under key. If that fails, the log's end is returned with the error.
-func (r *Recorder) Finish(ctx context.Context, blobs blob.Store, key string, succeeded bool) (*model.Log, error) {
+// blobs. If that fails, the log's end is returned with the error.
+func (r *Recorder) Finish(ctx context.Context, blobs blob.Store, succeeded bool) (*model.Log, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.size == 0 {
@@ -58,9 +57,9 @@ func (r *Recorder) Finish(ctx context.Context, blobs blob.Store, key string, suc
 	if r.spool != nil {
 		defer r.spool.file.Close()
 		if r.err == nil {
-			r.err = r.spool.put(ctx, blobs, key)
+			r.err = r.spool.put(ctx, blobs)
 		}
-		log.Blob = key
+		log.Blob, log.Size = r.key, r.spool.lines.Offset
 	}
 	if r.err != nil {
 		return &model.Log{Chunks: r.tail}, fmt.Errorf("only the end of the log is kept: %w", r.err)
@@ -78,7 +77,7 @@ func (r *Recorder) add(chunk model.Chunk) {
 		r.follow(chunk)
 	}
 	if r.spool == nil && r.err == nil && r.size+len(chunk.Text) > model.MaxInlineLogBytes {
-		if r.spool, r.err = newSpool(r.dir); r.err == nil {
+		if r.spool, r.err = newSpool(r.dir, r.key); r.err == nil {
 			r.err = r.spool.write(r.tail...)
 		}
 	}
@@ -111,12 +110,12 @@ func (r *Recorder) keep(chunk model.Chunk) {
 
 // spool is a log in the form that it has as a blob.
 type spool struct {
-	file    *os.File
-	buffer  *bufio.Writer
-	encoder *json.Encoder
+	file   *os.File
+	buffer *bufio.Writer
+	lines  Lines
 }
 
-func newSpool(dir string) (*spool, error) {
+func newSpool(dir, key string) (*spool, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -125,27 +124,24 @@ func newSpool(dir string) (*spool, error) {
 		return nil, err
 	}
 	_ = os.Remove(file.Name()) // so that no crash leaves it behind
-	s := &spool{file: file, buffer: bufio.NewWriterSize(file, maxChunkBytes)}
-	s.encoder = json.NewEncoder(s.buffer)
-	s.encoder.SetEscapeHTML(false)
-	return s, nil
+	return &spool{file: file, buffer: bufio.NewWriterSize(file, 2*maxChunkBytes), lines: Lines{Key: key}}, nil
 }
 
 func (s *spool) write(chunks ...model.Chunk) error {
 	for _, chunk := range chunks {
-		if err := s.encoder.Encode(chunk); err != nil {
+		if _, err := s.buffer.Write(s.lines.Append(s.buffer.AvailableBuffer(), chunk)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *spool) put(ctx context.Context, blobs blob.Store, key string) error {
+func (s *spool) put(ctx context.Context, blobs blob.Store) error {
 	if err := s.buffer.Flush(); err != nil {
 		return err
 	}
 	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	return blobs.Put(ctx, key, s.file)
+	return blobs.Put(ctx, s.lines.Key, s.file)
 }

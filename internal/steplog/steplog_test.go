@@ -48,7 +48,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var want, followed, read []model.Chunk
-		r := NewRecorder(dir, func(chunk model.Chunk) { followed = append(followed, chunk) })
+		r := NewRecorder(dir, "log", func(chunk model.Chunk) { followed = append(followed, chunk) })
 		for range 1 + random.IntN(4) {
 			var printed []byte
 			for range 1 + random.IntN(1<<random.IntN(12)) {
@@ -64,7 +64,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 			_ = stream.Close()
 		}
 		succeeded := seed%2 == 0
-		log, err := r.Finish(t.Context(), blobs, "log", succeeded)
+		log, err := r.Finish(t.Context(), blobs, succeeded)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +94,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 }
 
 func TestMemoryIsBoundedAndTheEndSurvivesAFault(t *testing.T) {
-	r := NewRecorder(t.TempDir(), nil)
+	r := NewRecorder(t.TempDir(), "../no key", nil)
 	stream, block := r.Stream(model.MainContainer, false), []byte(strings.Repeat("x", 1<<20))
 	for range 32 {
 		_, _ = stream.Write(block)
@@ -104,7 +104,7 @@ func TestMemoryIsBoundedAndTheEndSurvivesAFault(t *testing.T) {
 	if runtime.ReadMemStats(&memory); memory.HeapAlloc > 8<<20 {
 		t.Errorf("%d bytes are held", memory.HeapAlloc)
 	}
-	log, err := r.Finish(t.Context(), folder.New(t.TempDir()), "../no key", true)
+	log, err := r.Finish(t.Context(), folder.New(t.TempDir()), true)
 	if err == nil || log.Blob != "" || len(log.Chunks) != 1 || log.Chunks[0] != (model.Chunk{Text: string(block[:model.MaxInlineLogBytes])}) {
 		t.Errorf("got %+v and %v, want the end and an error", log, err)
 	}
@@ -112,7 +112,7 @@ func TestMemoryIsBoundedAndTheEndSurvivesAFault(t *testing.T) {
 
 func TestEmptyAndLostLogs(t *testing.T) {
 	blobs := folder.New(t.TempDir())
-	log, err := NewRecorder("", nil).Finish(t.Context(), blobs, "log", false)
+	log, err := NewRecorder("", "log", nil).Finish(t.Context(), blobs, false)
 	if log != nil || err != nil {
 		t.Fatalf("got %+v and %v of an empty log", log, err)
 	}
@@ -151,13 +151,13 @@ func (r *remote) Write(p []byte) (int, error) {
 }
 
 func TestAPageDoesNotReadThoseBeforeIt(t *testing.T) {
-	blobs, r := &remote{Store: folder.New(t.TempDir())}, NewRecorder(t.TempDir(), nil)
+	blobs, r := &remote{Store: folder.New(t.TempDir())}, NewRecorder(t.TempDir(), "log", nil)
 	var want, got strings.Builder
 	const pages = 100
 	for i := range pages {
 		fmt.Fprintf(io.MultiWriter(&want, r.Stream("", false)), "%2000d\n", i)
 	}
-	log, err := r.Finish(t.Context(), blobs, "log", true)
+	log, err := r.Finish(t.Context(), blobs, true)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,13 +8,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/artifact"
-	"github.com/stile-workflows/stile/internal/blob"
-	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -55,38 +51,6 @@ func getWhole[T any](ctx context.Context, c *Client, run *view.Run, node string)
 		}
 	}
 	return document, err
-}
-
-// FetchArtifact puts an output artifact at a path on this machine, unpacked.
-func (c *Client) FetchArtifact(ctx context.Context, name string, ref service.ArtifactRef, path string) error {
-	run := &view.Run{Metadata: view.Metadata{Name: name}, Status: view.Status{Try: ref.Try}}
-	node, err := getWhole[view.Node](ctx, c, run, ref.Node)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(node.Outputs.Artifacts, func(a view.Artifact) bool { return a.Name == ref.Name })
-	if i < 0 {
-		return service.Errorf(service.ErrNotFound, "node %s has no output artifact %q", ref.Node, ref.Name)
-	}
-	shown := node.Outputs.Artifacts[i]
-	content := &download{ctx: ctx, client: c, path: route("runs", name, "artifact"), query: query("node", ref.Node, "name", ref.Name, "try", ref.Try)}
-	if err := content.next(); err != nil {
-		return err
-	}
-	defer content.Close()
-	return artifact.New(artifact.Config{Blobs: oneBlob{content: content}}).Fetch(ctx, model.Artifact{
-		Name: shown.Name, Archive: shown.Archive, SubPath: shown.SubPath, Location: &model.Location{Blob: &model.BlobLocation{Key: shown.Name}},
-	}, nil, path)
-}
-
-// oneBlob is a store with nothing but one download, for a Mover to unpack.
-type oneBlob struct {
-	blob.Store
-	content io.Reader
-}
-
-func (b oneBlob) Get(context.Context, string) (io.ReadCloser, error) {
-	return io.NopCloser(b.content), nil
 }
 
 var errChanged = service.Errorf(service.ErrConflict, "it changed while it was being read")

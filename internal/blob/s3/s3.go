@@ -168,23 +168,46 @@ func (s *Store) PresignPut(ctx context.Context, key string, ttl time.Duration) (
 	})
 }
 
+// PresignPost is PresignPut for every key that starts with a prefix.
+func (s *Store) PresignPost(ctx context.Context, prefix string, ttl time.Duration) (blob.Form, error) {
+	signer, err := s.signer(strings.TrimSuffix(prefix, "/"), ttl)
+	if err != nil {
+		return blob.Form{}, err
+	}
+	within := func(o *s3.PresignPostOptions) { o.Conditions = []any{[]any{"starts-with", "$key", prefix}} }
+	request, err := signer.PresignPostObject(ctx, &s3.PutObjectInput{Bucket: &s.bucket, Key: &prefix}, within)
+	if err != nil {
+		return blob.Form{}, s.explain("presign", prefix, err)
+	}
+	delete(request.Values, "key") // Each upload gives its own.
+	return blob.Form{URL: request.URL, Fields: request.Values}, nil
+}
+
 func (s *Store) presign(key string, ttl time.Duration, sign func(*s3.PresignClient) (*v4.PresignedHTTPRequest, error)) (string, error) {
-	if err := keys.Check(key); err != nil {
+	signer, err := s.signer(key, ttl)
+	if err != nil {
 		return "", err
 	}
+	request, err := sign(signer)
+	if err != nil {
+		return "", s.explain("presign", key, err)
+	}
+	return request.URL, nil
+}
+
+func (s *Store) signer(key string, ttl time.Duration) (*s3.PresignClient, error) {
+	if err := keys.Check(key); err != nil {
+		return nil, err
+	}
 	if ttl < time.Second || ttl > maxTTL {
-		return "", fmt.Errorf("a presigned URL lasts from a second to 7 days, not %v", ttl)
+		return nil, fmt.Errorf("a presigned URL lasts from a second to 7 days, not %v", ttl)
 	}
 	// By default the SDK signs checksum fields, which a plain client would not match.
 	plain := s3.WithPresignClientFromClientOptions(func(o *s3.Options) {
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
-	request, err := sign(s3.NewPresignClient(s.client, s3.WithPresignExpires(ttl), plain))
-	if err != nil {
-		return "", s.explain("presign", key, err)
-	}
-	return request.URL, nil
+	return s3.NewPresignClient(s.client, s3.WithPresignExpires(ttl), plain), nil
 }
 
 func (s *Store) explain(action, key string, err error) error {

@@ -6,6 +6,7 @@ package job
 import (
 	"fmt"
 
+	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
 )
@@ -37,6 +38,8 @@ type Job struct {
 	// Get and Put map keys to presigned URLs.
 	Get map[string]string `json:"get"`
 	Put map[string]string `json:"put"`
+	// Post maps prefixes to the forms that store any key under them.
+	Post map[string]blob.Form `json:"post,omitempty"`
 	// EndBy is when the caller stops waiting.
 	EndBy model.Instant `json:"endBy"`
 	// Loopback is that of the stack's settings.

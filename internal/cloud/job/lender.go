@@ -14,6 +14,7 @@ import (
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/steplog"
 )
 
 // Bucket is a blob store that can lend out single blobs.
@@ -21,6 +22,7 @@ type Bucket interface {
 	blob.Store
 	PresignGet(ctx context.Context, key string, ttl time.Duration) (string, error)
 	PresignPut(ctx context.Context, key string, ttl time.Duration) (string, error)
+	PresignPost(ctx context.Context, prefix string, ttl time.Duration) (blob.Form, error)
 }
 
 // Lender packs tasks for those who run users' code, and reads their answers.
@@ -51,7 +53,10 @@ func (l Lender) Lend(ctx context.Context, task *model.Task, endBy time.Time) (re
 	if lent.Get, err = presign(ctx, l.Bucket.PresignGet, reads, ttl); err != nil {
 		return request, err
 	}
-	if lent.Put, err = presign(ctx, l.Bucket.PresignPut, writes, ttl); err != nil {
+	if lent.Put, err = presign(ctx, l.Bucket.PresignPut, writes.Keys, ttl); err != nil {
+		return request, err
+	}
+	if lent.Post, err = presign(ctx, l.Bucket.PresignPost, writes.Prefixes, ttl); err != nil {
 		return request, err
 	}
 	data, err := codec.Marshal(&lent)
@@ -65,29 +70,31 @@ func (l Lender) Lend(ctx context.Context, task *model.Task, endBy time.Time) (re
 }
 
 // keys lists all of stile's blobs that an attempt may read, and all that it may write.
-func (l Lender) keys(ctx context.Context, task *model.Task) (reads, writes []string, err error) {
-	reads, writes = []string{stopKey(task)}, []string{logKey(task), ResultKey(task)}
+func (l Lender) keys(ctx context.Context, task *model.Task) (reads []string, writes artifact.Reach, err error) {
+	reads = []string{stopKey(task)}
 	for _, input := range task.Inputs {
-		keys, err := artifact.FetchKeys(ctx, l.Bucket, input)
+		keys, err := artifact.FetchReach(input).List(ctx, l.Bucket)
 		if err != nil {
-			return nil, nil, fmt.Errorf("the artifact %q: %w", input.Name, err)
+			return nil, writes, fmt.Errorf("the artifact %q: %w", input.Name, err)
 		}
 		reads = append(reads, keys...)
 	}
+	writes = artifact.Reach{Keys: []string{logKey(task), ResultKey(task)}, Prefixes: []string{steplog.OutputOf(task).Prefix()}}
 	for _, output := range task.Artifacts {
-		if key := artifact.BlobKey(task, output); key != "" {
-			writes = append(writes, key)
-		}
+		reach := artifact.SaveReach(task, output)
+		writes.Keys, writes.Prefixes = append(writes.Keys, reach.Keys...), append(writes.Prefixes, reach.Prefixes...)
 	}
 	return reads, writes, nil
 }
 
-func presign(ctx context.Context, sign func(context.Context, string, time.Duration) (string, error), keys []string, ttl time.Duration) (urls map[string]string, err error) {
-	urls = make(map[string]string, len(keys))
+type signer[T any] = func(context.Context, string, time.Duration) (T, error)
+
+func presign[T any](ctx context.Context, sign signer[T], keys []string, ttl time.Duration) (signed map[string]T, err error) {
+	signed = make(map[string]T, len(keys))
 	for i := 0; i < len(keys) && err == nil; i++ {
-		urls[keys[i]], err = sign(ctx, keys[i], ttl)
+		signed[keys[i]], err = sign(ctx, keys[i], ttl)
 	}
-	return urls, err
+	return signed, err
 }
 
 // Result returns the one that a reply holds or points to.
@@ -112,7 +119,9 @@ func keepsToOwnBlobs(task *model.Task, result *model.Result) bool {
 	}
 	for _, saved := range result.Outputs.Artifacts {
 		if at := saved.Location; at != nil && at.Blob != nil &&
-			!slices.ContainsFunc(task.Artifacts, func(a model.Artifact) bool { return artifact.BlobKey(task, a) == at.Blob.Key }) {
+			!slices.ContainsFunc(task.Artifacts, func(a model.Artifact) bool {
+				return artifact.SaveReach(task, a).Includes(at.Blob.Key)
+			}) {
 			return false
 		}
 	}

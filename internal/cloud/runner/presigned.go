@@ -22,30 +22,43 @@ const tries = 5
 var bucketClient = func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = 20 * time.Second
+	transport.MaxIdleConnsPerHost = 16 // as many as move the files of a folder
 	return &http.Client{Transport: transport}
 }()
 
 // presigned is a blob.Store that holds only the keys for which it has URLs.
-type presigned struct{ get, put map[string]string }
+type presigned struct {
+	get, put map[string]string
+	// post is by prefix.
+	post map[string]blob.Form
+}
 
 func (p presigned) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 	url, granted := p.get[key]
 	if !granted {
 		return nil, blob.ErrNotFound
 	}
-	return send(ctx, http.MethodGet, url, nil)
+	return get(ctx, url)
 }
 
 func (p presigned) Put(ctx context.Context, key string, body io.ReadSeeker) error {
-	url, granted := p.put[key]
-	if !granted {
-		return fmt.Errorf("this step may not write %q", key)
-	}
-	answer, err := send(ctx, http.MethodPut, url, body)
+	answer, err := send(ctx, func() (*http.Request, error) { return p.upload(ctx, key, body) })
 	if err != nil {
 		return err
 	}
 	return answer.Close()
+}
+
+func (p presigned) upload(ctx context.Context, key string, body io.ReadSeeker) (*http.Request, error) {
+	if url, granted := p.put[key]; granted {
+		return putRequest(ctx, url, body)
+	}
+	for prefix, form := range p.post {
+		if strings.HasPrefix(key, prefix) {
+			return formRequest(ctx, form, key, body)
+		}
+	}
+	return nil, fmt.Errorf("this step may not write %q", key)
 }
 
 func (p presigned) List(_ context.Context, prefix string) ([]string, error) {
@@ -55,7 +68,7 @@ func (p presigned) List(_ context.Context, prefix string) ([]string, error) {
 func (presigned) DeleteAll(context.Context, string) error { return errors.ErrUnsupported }
 
 func download(ctx context.Context, url string) ([]byte, error) {
-	body, err := send(ctx, http.MethodGet, url, nil)
+	body, err := get(ctx, url)
 	if err != nil {
 		return nil, err
 	}
@@ -63,12 +76,20 @@ func download(ctx context.Context, url string) ([]byte, error) {
 	return io.ReadAll(body)
 }
 
+func get(ctx context.Context, url string) (io.ReadCloser, error) {
+	return send(ctx, func() (*http.Request, error) { return http.NewRequestWithContext(ctx, http.MethodGet, url, nil) })
+}
+
 // send returns the body of a successful answer. Its errors leave out the URL, which is a credential.
-func send(ctx context.Context, method, url string, body io.ReadSeeker) (io.ReadCloser, error) {
+func send(ctx context.Context, newRequest func() (*http.Request, error)) (io.ReadCloser, error) {
 	for try := 1; ; try++ {
-		answer, err := sendOnce(ctx, method, url, body)
+		request, err := newRequest()
+		if err != nil {
+			return nil, secret.WithoutURL(err)
+		}
+		answer, err := bucketClient.Do(request)
 		if err == nil {
-			if answer.StatusCode == http.StatusOK {
+			if answer.StatusCode == http.StatusOK || answer.StatusCode == http.StatusNoContent {
 				return answer.Body, nil
 			}
 			answer.Body.Close()
@@ -90,21 +111,14 @@ func send(ctx context.Context, method, url string, body io.ReadSeeker) (io.ReadC
 	}
 }
 
-func sendOnce(ctx context.Context, method, url string, body io.ReadSeeker) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, nil)
+func putRequest(ctx context.Context, url string, body io.ReadSeeker) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, nil)
 	if err != nil {
 		return nil, err
 	}
-	if body != nil {
-		if request.ContentLength, err = body.Seek(0, io.SeekEnd); err == nil {
-			_, err = body.Seek(0, io.SeekStart)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if request.ContentLength > 0 { // Otherwise the length would count as unknown, which S3 refuses.
-			request.Body = io.NopCloser(body)
-		}
+	request.ContentLength, err = rewind(body)
+	if request.ContentLength > 0 { // Otherwise the length would count as unknown, which S3 refuses.
+		request.Body = io.NopCloser(body)
 	}
-	return bucketClient.Do(request)
+	return request, err
 }

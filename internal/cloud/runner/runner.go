@@ -60,7 +60,7 @@ func open(ctx context.Context, request job.Request) (_ *job.Job, _ blob.Store, e
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the job: %w", err)
 	}
-	return &j, presigned{get: j.Get, put: j.Put}, nil
+	return &j, presigned{get: j.Get, put: j.Put, post: j.Post}, nil
 }
 
 // perform runs a job until it ends, is told to stop, or is out of time. It supplies config's Artifacts.
@@ -74,7 +74,9 @@ func perform(ctx context.Context, j *job.Job, config pod.Config, tempDir string)
 	defer stop()
 	go watch(ctx, config.Blobs, &j.Task, stop)
 
-	result := execute(ctx, j, config, tempDir)
+	result := uploadingOutput(ctx, &j.Task, config, func(config pod.Config) model.Result {
+		return execute(ctx, j, config, tempDir)
+	})
 	if result.Reason == model.ReasonStopped && errors.Is(context.Cause(ctx), errOutOfTime) {
 		result.Reason, result.Message = model.ReasonTimedOut, fmt.Sprintf("timed out: beyond its timeout of %v, the step had %v to store its outputs", j.Task.Timeout, max(spare, 0))
 	}
@@ -87,7 +89,9 @@ func perform(ctx context.Context, j *job.Job, config pod.Config, tempDir string)
 func execute(ctx context.Context, j *job.Job, config pod.Config, tempDir string) model.Result {
 	j.Task.Host = model.Host{Runtime: pod.RuntimeHost}
 	if j.Task.Action.Module != nil {
-		modules := module.New(module.Config{Blobs: config.Blobs, Secrets: config.Secrets, WorkDir: config.WorkDir, Environ: config.Environ})
+		modules := module.New(module.Config{
+			Blobs: config.Blobs, Secrets: config.Secrets, WorkDir: config.WorkDir, Environ: config.Environ, Follow: config.Follow,
+		})
 		defer modules.Close()
 		return modules.Execute(ctx, &j.Task, nil)
 	}

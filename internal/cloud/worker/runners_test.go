@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/blob/folder"
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
@@ -27,6 +28,10 @@ func (bucket) PresignGet(_ context.Context, key string, _ time.Duration) (string
 
 func (bucket) PresignPut(_ context.Context, key string, _ time.Duration) (string, error) {
 	return "put:" + key, nil
+}
+
+func (bucket) PresignPost(_ context.Context, prefix string, _ time.Duration) (blob.Form, error) {
+	return blob.Form{URL: "post:" + prefix}, nil
 }
 
 // answer is a function that always gives the same one.

@@ -16,15 +16,15 @@ const logPatience = 20 * time.Second
 // Log is what one attempt prints.
 type Log struct {
 	*steplog.Recorder
-	task *model.Task
 }
 
 // NewLog returns a Log that spools in dir. If follow is not nil it gets each chunk.
 func NewLog(dir string, task *model.Task, follow func(*model.Task, model.Chunk)) Log {
+	key := task.BlobPrefix() + "log"
 	if follow == nil {
-		return Log{steplog.NewRecorder(dir, nil), task}
+		return Log{steplog.NewRecorder(dir, key, nil)}
 	}
-	return Log{steplog.NewRecorder(dir, func(chunk model.Chunk) { follow(task, chunk) }), task}
+	return Log{steplog.NewRecorder(dir, key, func(chunk model.Chunk) { follow(task, chunk) })}
 }
 
 // Store gives a result its log. If that fails it says so in the message and leaves
@@ -34,7 +34,7 @@ func (l Log) Store(ctx context.Context, blobs blob.Store, result *model.Result) 
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(logPatience, cancel) })()
 	var err error
-	if result.Log, err = l.Finish(storing, blobs, l.task.BlobPrefix()+"log", result.Phase == model.Succeeded); err != nil {
+	if result.Log, err = l.Finish(storing, blobs, result.Phase == model.Succeeded); err != nil {
 		AddMessage(result, err.Error())
 	}
 }
