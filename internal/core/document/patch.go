@@ -22,7 +22,8 @@ func Patch(base, patch *Node, identities map[string]string, report *Report) *Nod
 
 // isDirective reports whether a key of a patch says how to merge, and names no field.
 func isDirective(key string) bool {
-	return key == directive || key == retainKeys || strings.HasPrefix(key, elementOrder) || strings.HasPrefix(key, deleteValues)
+	return key == directive || key == retainKeys ||
+		strings.HasPrefix(key, elementOrder) || strings.HasPrefix(key, deleteValues)
 }
 
 type patcher struct {
@@ -133,7 +134,8 @@ func (p patcher) arrange(list *Node, key string, directives *Node) *Node {
 		return list
 	}
 	if unwanted := directives.Get(deleteValues + key); unwanted != nil {
-		list = list.NewList(slices.DeleteFunc(slices.Clone(list.Items), func(item *Node) bool { return unwanted.lists(item.Text) })...)
+		kept := slices.DeleteFunc(slices.Clone(list.Items), func(item *Node) bool { return unwanted.lists(item.Text) })
+		list = list.NewList(kept...)
 	}
 	order, identity := directives.Get(elementOrder+key), p.identities[key]
 	if order == nil || identity == "" {

@@ -15,7 +15,8 @@ func (s scope) relocate(artifact *model.Artifact, saved bool) {
 		return
 	}
 	if archive.Foreign != nil {
-		s.report.Refuse(s.template.At.Key("archiveLocation"), "an archiveLocation other than s3", "use s3, or remove it to have stile keep the artifacts")
+		s.report.Refuse(s.template.At.Key("archiveLocation"), "an archiveLocation other than s3",
+			"use s3, or remove it to have stile keep the artifacts")
 	}
 	if archive.S3 == nil || archive.S3.Bucket.Value == "" {
 		return

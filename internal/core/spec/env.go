@@ -31,7 +31,10 @@ func (f furnisher) envVar(written syntax.EnvVar, in syntax.Container) model.EnvV
 }
 
 func (s scope) envFrom(written syntax.EnvFrom) model.EnvFrom {
-	return model.EnvFrom{Prefix: s.text(written.Prefix), Secret: s.keyRef(written.Secret), ConfigMap: s.configMap(written.ConfigMap, false)}
+	return model.EnvFrom{
+		Prefix: s.text(written.Prefix), Secret: s.keyRef(written.Secret),
+		ConfigMap: s.configMap(written.ConfigMap, false),
+	}
 }
 
 const (
@@ -94,7 +97,8 @@ func (f furnisher) podField(ref *syntax.FieldRef) string {
 	case path == "metadata.labels", path == "metadata.annotations":
 		text = listFields(fields, path)
 	case !known && !metadataField.MatchString(path) && !ref.Path.At.Unsettled():
-		f.report.Refuse(ref.At.Key("fieldPath"), "the fieldPath "+strconv.Quote(path), "give a value, which may hold tags such as {{workflow.uid}}")
+		f.report.Refuse(ref.At.Key("fieldPath"), "the fieldPath "+strconv.Quote(path),
+			"give a value, which may hold tags such as {{workflow.uid}}")
 	}
 	f.lenient = true
 	return f.text(document.Text{Value: f.fill(document.Text{Value: text, At: ref.At}), At: ref.At})
@@ -129,7 +133,8 @@ func (f furnisher) resourceField(ref *syntax.ResourceRef, container string) stri
 	divisor, isDivisor := model.ParseQuantity(cmp.Or(ref.Divisor.Value, "1"))
 	if !isAmount || !isDivisor {
 		if !f.tentative {
-			f.report.Refuse(ref.At, "a resourceFieldRef to a limit that is not set as a quantity", "set "+ref.Resource.Value+" under resources")
+			f.report.Refuse(ref.At, "a resourceFieldRef to a limit that is not set as a quantity",
+				"set "+ref.Resource.Value+" under resources")
 		}
 		return ""
 	}

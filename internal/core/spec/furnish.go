@@ -33,7 +33,8 @@ func (f furnisher) furnish(frame *model.Pod) *model.Pod {
 	for i, member := range frame.Containers {
 		at := slices.IndexFunc(sidecars, func(c syntax.Container) bool { return c.Name.Value == member.Name })
 		if at < 0 {
-			f.report.ErrorIfReachedf(spec.At.Key("containers"), "the podSpecPatch removes the container %q", member.Name)
+			f.report.ErrorIfReachedf(spec.At.Key("containers"), "the podSpecPatch removes the container %q",
+				member.Name)
 			continue
 		}
 		if frame.Kube == nil { // which has no process of the author's
@@ -62,10 +63,12 @@ func (f furnisher) furnish(frame *model.Pod) *model.Pod {
 }
 
 func (f furnisher) container(written syntax.Container) model.Container {
-	if written.Image.Value == "" && len(written.Command) == 0 && !f.partial && !f.tentative && len(written.At.Fields) > 0 {
+	runsNothing := written.Image.Value == "" && len(written.Command) == 0
+	if runsNothing && !f.partial && !f.tentative && len(written.At.Fields) > 0 {
 		f.report.Warnf(written.At, "with no image, there is no entry point to fall back on; add a command")
 	}
-	f.checkRestartPolicy(written.RestartPolicy, "list the container under sidecars, or give the template a retryStrategy")
+	f.checkRestartPolicy(written.RestartPolicy,
+		"list the container under sidecars, or give the template a retryStrategy")
 	if pull := written.ImagePullPolicy; !slices.Contains(pullPolicies, pull.Value) && !hasTags(pull.Value) {
 		f.report.Warnf(pull.At, "imagePullPolicy must be Always, IfNotPresent or Never; %q has no effect", pull.Value)
 		written.ImagePullPolicy = document.Text{}
@@ -75,12 +78,14 @@ func (f furnisher) container(written syntax.Container) model.Container {
 	}
 	return model.Container{
 		Name: f.text(written.Name), Image: f.text(written.Image), Pull: f.text(written.ImagePullPolicy),
-		Command: each(written.Command, f.text), Args: each(written.Args, f.text), WorkingDir: f.text(written.WorkingDir),
-		Env:     each(written.Env, func(variable syntax.EnvVar) model.EnvVar { return f.envVar(variable, written) }),
-		EnvFrom: each(written.EnvFrom, f.envFrom), Mounts: each(written.VolumeMounts, f.mount),
+		Command: each(written.Command, f.text), Args: each(written.Args, f.text),
+		WorkingDir: f.text(written.WorkingDir),
+		Env:        each(written.Env, func(variable syntax.EnvVar) model.EnvVar { return f.envVar(variable, written) }),
+		EnvFrom:    each(written.EnvFrom, f.envFrom), Mounts: each(written.VolumeMounts, f.mount),
 
 		Readiness: f.probe(written.ReadinessProbe, written.Ports),
-		Startup:   f.fatalProbe(written.StartupProbe, written.Ports), Liveness: f.fatalProbe(written.LivenessProbe, written.Ports),
+		Startup:   f.fatalProbe(written.StartupProbe, written.Ports),
+		Liveness:  f.fatalProbe(written.LivenessProbe, written.Ports),
 
 		CPU: f.size(written.Resources, "cpu"), Memory: f.size(written.Resources, "memory"),
 		Disk: f.size(written.Resources, "ephemeral-storage"), Devices: f.devices(written.Resources),
@@ -101,7 +106,8 @@ func (f furnisher) checkDaemon() {
 	for _, c := range f.spec.Containers {
 		f.checkProbeHost(c.ReadinessProbe)
 		if c.Stdin {
-			f.report.Refuse(c.At.Key("stdin"), "stdin on a daemon", "keep it running with a command such as sleep infinity")
+			f.report.Refuse(c.At.Key("stdin"), "stdin on a daemon",
+				"keep it running with a command such as sleep infinity")
 		}
 	}
 }
@@ -113,7 +119,8 @@ func (f furnisher) security(own syntax.SecurityContext) model.Security {
 	}
 	return model.Security{
 		User: convert[int64](cmp.Or(own.User, pod.User)), Group: convert[int64](cmp.Or(own.Group, pod.Group)),
-		NonRoot: *cmp.Or(own.NonRoot, pod.NonRoot, new(false)), ReadOnlyRoot: own.ReadOnlyRoot, Privileged: own.Privileged,
+		NonRoot: *cmp.Or(own.NonRoot, pod.NonRoot, new(false)), ReadOnlyRoot: own.ReadOnlyRoot,
+		Privileged: own.Privileged,
 		Capabilities: each(own.Capabilities.Add, func(name document.Text) string {
 			return strings.TrimPrefix(f.text(name), "CAP_")
 		}),

@@ -49,7 +49,8 @@ func (s scope) furnishPatched(frame *model.Pod, base *document.Node) (*model.Pod
 func (s scope) foreseePatch(patch document.Text) *document.Node {
 	var text strings.Builder
 	var tags []string
-	for _, piece := range expression.Split(s.constants.Replace(patch.Value)) {
+	known := s.constants.Replace(patch.Value)
+	for _, piece := range expression.Split(known) {
 		if piece.Kind != expression.Literal {
 			tags = append(tags, fmt.Sprintf("stiletag%dx", len(tags)), piece.Text)
 			piece.Text = tags[len(tags)-2]
@@ -60,7 +61,9 @@ func (s scope) foreseePatch(patch document.Text) *document.Node {
 	if problems != nil && tags == nil {
 		s.report.ErrorIfReachedf(patch.At, "podSpecPatch: %s", problems[0].Message)
 	}
-	if tags != nil && (problems != nil || mayNameAnything(root)) {
+	// A retry may give a parameter another value, and so name another ConfigMap.
+	mayChange := known != patch.Value && strings.Contains(known, "configMap")
+	if mayChange || tags != nil && (problems != nil || mayNameAnything(root)) {
 		s.configMap(&syntax.KeyRef{Name: document.Text{Value: "{{any}}"}}, true)
 	}
 	return root
@@ -90,11 +93,7 @@ func (s scope) applyPatch(frame *model.Pod, pod, patch *document.Node) *document
 	}
 	for _, key := range []string{"containers", "initContainers"} {
 		if list := patch.Get(key); list != nil && list.Kind == document.List {
-			patch = patch.With(key, list.NewList(slices.DeleteFunc(slices.Clone(list.Items), func(entry *document.Node) bool {
-				name := entry.Get("name")
-				doubtful := name.Unsettled() || slices.Contains(argosContainers, entry.TextOf("name"))
-				return doubtful && findNamed(pod.Get(key).Entries(), name.Text) == nil
-			})...))
+			patch = patch.With(key, withoutStrangers(list, pod.Get(key)))
 		}
 	}
 	args := findNamed(patch.Get("containers").Entries(), model.MainContainer).Get("args")
@@ -108,16 +107,27 @@ func (s scope) applyPatch(frame *model.Pod, pod, patch *document.Node) *document
 	return document.Patch(pod, patch, mergeKeys, &document.Report{})
 }
 
+// withoutStrangers drops from a patch's containers those that are Argo's, or that only a tag will name.
+func withoutStrangers(containers, inPod *document.Node) *document.Node {
+	return containers.NewList(slices.DeleteFunc(slices.Clone(containers.Items), func(entry *document.Node) bool {
+		name := entry.Get("name")
+		doubtful := name.Unsettled() || slices.Contains(argosContainers, entry.TextOf("name"))
+		return doubtful && findNamed(inPod.Entries(), name.Text) == nil
+	})...)
+}
+
 // checkImages refuses a container that only a patch or a tag leaves with no image, since it would run on the host.
 func (f furnisher) checkImages(base *document.Node) {
-	for key, containers := range map[string][]syntax.Container{"containers": f.spec.Containers, "initContainers": f.spec.InitContainers} {
+	lists := map[string][]syntax.Container{"containers": f.spec.Containers, "initContainers": f.spec.InitContainers}
+	for key, containers := range lists {
 		for _, c := range containers {
 			if strings.TrimSpace(c.Image.Value) != "" || f.tentative {
 				continue
 			}
 			switch written := findNamed(base.Get(key).Entries(), c.Name.Value); {
 			case written == nil:
-				f.report.ErrorIfReachedf(c.At, "the podSpecPatch adds the container %q, which has no image; check its name", c.Name.Value)
+				f.report.ErrorIfReachedf(c.At,
+					"the podSpecPatch adds the container %q, which has no image; check its name", c.Name.Value)
 			case written.Get("image") != nil:
 				f.report.ErrorIfReachedf(c.At, "the image of the container %q is empty", c.Name.Value)
 			}

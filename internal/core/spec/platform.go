@@ -20,16 +20,20 @@ func (f furnisher) platform() string {
 	system := cmp.Or(spec.OS.Name.At, f.selected(systemLabels))
 	switch {
 	case system != nil && system.Text != "linux" && !system.Unsettled():
-		if name := f.constant("a pod's operating system", document.Text{Value: system.Text, At: system}); name.Value != "linux" {
+		name := f.constant("a pod's operating system", document.Text{Value: system.Text, At: system})
+		if name.Value != "linux" {
 			f.report.Refuse(system, "a pod for "+name.Value, instead)
 		}
 	case !f.affinityAllows(systemLabels, "linux"):
 		f.report.Refuse(spec.At.Key("affinity"), "a pod that may not run on Linux", instead)
 	}
-	if others := spec.NodeSelector.Without(slices.Concat(systemLabels, archLabels)...); others != nil && len(others.Fields) > 0 {
+	others := spec.NodeSelector.Without(slices.Concat(systemLabels, archLabels)...)
+	if others != nil && len(others.Fields) > 0 {
 		f.report.Ignore(spec.At.Key("nodeSelector"))
 	}
-	arches := slices.DeleteFunc([]string{"amd64", "arm64"}, func(arch string) bool { return !f.affinityAllows(archLabels, arch) })
+	arches := slices.DeleteFunc([]string{"amd64", "arm64"}, func(arch string) bool {
+		return !f.affinityAllows(archLabels, arch)
+	})
 	if len(arches) == 2 && spec.Affinity != nil {
 		f.report.Ignore(spec.At.Key("affinity"))
 	}
@@ -37,7 +41,8 @@ func (f furnisher) platform() string {
 	case arch != nil:
 		return f.text(document.Text{Value: arch.Text, At: arch})
 	case len(arches) == 0:
-		f.report.Refuse(spec.At.Key("affinity"), "an affinity that allows neither amd64 nor arm64 by name", "set kubernetes.io/arch in nodeSelector")
+		f.report.Refuse(spec.At.Key("affinity"), "an affinity that allows neither amd64 nor arm64 by name",
+			"set kubernetes.io/arch in nodeSelector")
 	case len(arches) == 1:
 		return arches[0]
 	}
@@ -52,7 +57,8 @@ func (f furnisher) selected(labels []string) *document.Node {
 func (f furnisher) affinityAllows(labels []string, value string) bool {
 	excludes := func(requirement *document.Node) bool {
 		values := requirement.Get("values").Entries()
-		if !slices.Contains(labels, requirement.TextOf("key")) || slices.ContainsFunc(values, (*document.Node).Unsettled) {
+		if !slices.Contains(labels, requirement.TextOf("key")) ||
+			slices.ContainsFunc(values, (*document.Node).Unsettled) {
 			return false
 		}
 		listed := slices.ContainsFunc(values, func(listed *document.Node) bool { return listed.Text == value })

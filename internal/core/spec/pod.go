@@ -34,7 +34,9 @@ func (s scope) pod() (*model.Pod, document.Text) {
 		members = append(members, s.mainContainer(*d.Container))
 	}
 	if s.podBytes > maxPodBytes {
-		s.report.Errorf(s.run.At, "the templates, each with the workflow's volumes and other pod fields, pass the limit of %d MiB", maxPodBytes>>20)
+		s.report.Errorf(s.run.At,
+			"the templates, each with the workflow's volumes and other pod fields, pass the limit of %d MiB",
+			maxPodBytes>>20)
 		return frame, document.Text{}
 	}
 	spec := s.podSpec(members)
@@ -47,8 +49,8 @@ func (s scope) mainContainer(written syntax.Container) *document.Node {
 	container := written.At.With("name", written.At.NewText(model.MainContainer))
 	if written.Image.Value == "" {
 		// Without the image that its author gave it, the step would run on the host.
-		image := document.Decode[document.Text](d.librarySpec().Get("templateDefaults").Get(d.body).Get("image"), s.report)
-		container = container.With("image", image.At)
+		defaults := d.librarySpec().Get("templateDefaults").Get(d.body)
+		container = container.With("image", document.Decode[document.Text](defaults.Get("image"), s.report).At)
 	}
 	paths := map[string]bool{}
 	claim := func(path document.Text) {
@@ -73,7 +75,8 @@ func (s scope) containerSet(frame *model.Pod, set *syntax.ContainerSet) (members
 		s.report.Errorf(set.At.Key("containers"), "a containerSet needs at least one container")
 	}
 	if retry := set.RetryStrategy; retry != nil {
-		frame.SetRetries, frame.SetRetryDelay = s.count("retries", retry.Retries.Text), s.duration("duration", retry.Duration)
+		frame.SetRetries = s.count("retries", retry.Retries.Text)
+		frame.SetRetryDelay = s.duration("duration", retry.Duration)
 	}
 	names := s.namespace("container", containerName)
 	graph, named := make([]*vertex, len(set.Containers)), map[string]*vertex{}
@@ -92,14 +95,17 @@ func (s scope) containerSet(frame *model.Pod, set *syntax.ContainerSet) (members
 				graph[i].needs = append(graph[i].needs, need)
 				frame.Containers[i].After = append(frame.Containers[i].After, need.name)
 			} else if name.Given() {
-				s.report.Errorf(name.At, "the container %q is not defined%s", name.Value, s.report.Suggest(name.Value, maps.Keys(named)))
+				s.report.Errorf(name.At, "the container %q is not defined%s", name.Value,
+					s.report.Suggest(name.Value, maps.Keys(named)))
 			}
 		}
 	}
 	order(graph, nil, s.report)
 	d := s.template
-	if named[model.MainContainer] == nil && len(d.Inputs.Artifacts)+len(d.Outputs.Parameters)+len(d.Outputs.Artifacts) > 0 {
-		s.report.Errorf(set.At.Key("containers"), "a containerSet with input artifacts or with outputs needs a container named main")
+	files := len(d.Inputs.Artifacts) + len(d.Outputs.Parameters) + len(d.Outputs.Artifacts)
+	if named[model.MainContainer] == nil && files > 0 {
+		s.report.Errorf(set.At.Key("containers"),
+			"a containerSet with input artifacts or with outputs needs a container named main")
 	}
 	return members
 }
@@ -140,11 +146,12 @@ func (s scope) podSpec(members []*document.Node) *document.Node {
 	list := func(containers []*document.Node) *document.Node {
 		return own.NewList(each(containers, withoutEmptyImage)...)
 	}
+	aliases := slices.Concat(run.Get("hostAliases").Entries(), own.Get("hostAliases").Entries())
 	spec := own.NewMap().
 		With("initContainers", list(each(s.template.InitContainers, helper))).
 		With("containers", list(slices.Concat(members, each(s.template.Sidecars, helper)))).
 		With("volumes", own.NewList(s.offeredVolumes()...)).
-		With("hostAliases", own.NewList(slices.Concat(run.Get("hostAliases").Entries(), own.Get("hostAliases").Entries())...)).
+		With("hostAliases", own.NewList(aliases...)).
 		With("resources", cmp.Or(own.Get("podResources"), run.Get("podResources"))).
 		Adopt("imagePullSecrets", run).Adopt("hostNetwork", run).
 		Adopt("serviceAccountName", own).Adopt("activeDeadlineSeconds", own)

@@ -22,7 +22,8 @@ func (s scope) probe(written *syntax.Probe, ports []syntax.Port) *model.Probe {
 		return s.count("a port that is not named under ports", port.Text)
 	}
 	probe := &model.Probe{
-		DelaySeconds: written.DelaySeconds, PeriodSeconds: written.PeriodSeconds, TimeoutSeconds: written.TimeoutSeconds,
+		DelaySeconds: written.DelaySeconds, PeriodSeconds: written.PeriodSeconds,
+		TimeoutSeconds: written.TimeoutSeconds,
 	}
 	switch get := written.HTTPGet; {
 	case written.Exec != nil:

@@ -48,7 +48,8 @@ func (s scope) checkClaim(claim syntax.VolumeClaim) {
 	spec := claim.At.Get("spec")
 	for _, key := range []string{"dataSource", "dataSourceRef", "selector", "volumeName"} {
 		if holds(spec, key) {
-			s.report.Refuse(spec.Key(key), "a claim's "+key, "mount a persistentVolumeClaim that has the data, or fill the volume in a step")
+			s.report.Refuse(spec.Key(key), "a claim's "+key,
+				"mount a persistentVolumeClaim that has the data, or fill the volume in a step")
 		}
 	}
 }
@@ -100,7 +101,8 @@ func (f furnisher) volumesNamed(name document.Text) []syntax.Volume {
 	})
 	if len(matches) == 0 && name.Value != "" && !f.partial && !f.tentative {
 		names := each(offers, func(v syntax.Volume) string { return v.Name.Value })
-		f.report.Warnf(name.At, "the volume %q is not defined, so this step cannot start%s", name.Value, f.report.Suggest(name.Value, slices.Values(names)))
+		f.report.Warnf(name.At, "the volume %q is not defined, so this step cannot start%s", name.Value,
+			f.report.Suggest(name.Value, slices.Values(names)))
 	}
 	return matches
 }
@@ -134,7 +136,8 @@ func (f furnisher) volume(written syntax.Volume) model.Volume {
 		f.checkClaim(written.Ephemeral.Template)
 	case written.Foreign != nil:
 		kind := only.Fields[len(only.Fields)-1].Key
-		f.report.Refuse(kind, "a volume of the kind "+kind.Text, "use emptyDir, volumeClaimTemplates, an artifact, or a persistentVolumeClaim that you map")
+		f.report.Refuse(kind, "a volume of the kind "+kind.Text,
+			"use emptyDir, volumeClaimTemplates, an artifact, or a persistentVolumeClaim that you map")
 	}
 	volume.Name = f.text(written.Name)
 	return volume

@@ -31,8 +31,9 @@ func (f furnisher) keyFiles(kind model.VolumeKind, name document.Text, files syn
 			common.Files = put(common.Files, key, path)
 			continue
 		}
-		mode := cmp.Or(f.mode(item.Mode, item.Path.At), common.Mode)
-		further = append(further, model.Volume{Kind: kind, Source: common.Source, Files: map[string]string{key: path}, Mode: mode})
+		part := common
+		part.Files, part.Mode = map[string]string{key: path}, cmp.Or(f.mode(item.Mode, item.Path.At), common.Mode)
+		further = append(further, part)
 	}
 	if common.Files == nil && further != nil {
 		return further

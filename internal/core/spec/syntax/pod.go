@@ -67,7 +67,7 @@ type SecretName struct {
 
 // DNSConfig sets up the resolver.
 type DNSConfig struct {
-	_ refused `key:"nameservers searches" instead:"give names in full or in hostAliases, or set up the machine's resolver"`
+	_ refused `key:"nameservers searches" instead:"give names in full or in hostAliases, or change the resolver"`
 	_ ignored `key:"options"`
 }
 
