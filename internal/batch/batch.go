@@ -28,7 +28,6 @@ const (
 	// rowLabel has the number of a run's row, from 1.
 	rowLabel       = "stile/row"
 	maxParallelism = 1000
-	maxRows        = 1_000_000
 	// concurrency bounds the requests to the store that one call makes at once.
 	concurrency = 16
 )

@@ -69,8 +69,8 @@ func (r *Request) read(parameters []model.Declaration) (rows []row, warnings []m
 			rows = append(rows, row{Number: len(rows) + 1, Parameters: values})
 		}
 	}
-	if err = service.Refuse(warnings); err == nil && (len(rows) == 0 || len(rows) > maxRows) {
-		err = service.Errorf(service.ErrRefused, "a batch must have from 1 to %d rows, but this has %d", maxRows, len(rows))
+	if err = service.Refuse(warnings); err == nil && (len(rows) == 0 || len(rows) > sheet.MaxRows) {
+		err = service.Errorf(service.ErrRefused, "a batch must have from 1 to %d rows, but this has %d", sheet.MaxRows, len(rows))
 	}
 	return rows, warnings, err
 }

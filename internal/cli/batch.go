@@ -63,7 +63,7 @@ func (a *app) expireBatches(ctx context.Context) {
 func (a *app) submitBatchCommand() *cobra.Command {
 	given := a.submissionFlags()
 	var parallelism int
-	var key string
+	var key, encoding string
 	command := a.startBatchCommand("submit TEMPLATE FILE", "Start one run for each row of a CSV, TSV or JSON Lines file",
 		func(ctx context.Context, h hub, args []string) (batch.Batch, error) {
 			if parallelism < 1 {
@@ -73,12 +73,9 @@ func (a *app) submitBatchCommand() *cobra.Command {
 			if err != nil {
 				return batch.Batch{}, err
 			}
-			sheet, err := readFile(args[1])
+			sheet, err := readSheet(args[1], encoding)
 			if err != nil {
 				return batch.Batch{}, err
-			}
-			if len(sheet.Data) >= maxReadBytes {
-				return batch.Batch{}, refuse("%s is larger than the limit of %d MiB; split it", sheet.Name, maxReadBytes>>20)
 			}
 			submission.Key = key
 			a.expireBatches(ctx)
@@ -96,6 +93,7 @@ unless --wait is given.`
 	command.Flags().Lookup("name").Usage = "give the batch this `NAME`; a run's is that and its row"
 	command.Flags().Lookup("generate-name").Usage = "name the batch with this `PREFIX` and a random suffix"
 	command.Flags().IntVar(&parallelism, "parallelism", batch.DefaultParallelism, "run at most `N` rows at once")
+	command.Flags().StringVar(&encoding, "encoding", "", "read a FILE that is not Unicode in this `ENCODING`, such as windows-1252")
 	command.Flags().StringVar(&key, "idempotency-key", "", "make a repeat of the command with this `KEY` start nothing twice")
 	return command
 }

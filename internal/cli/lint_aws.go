@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/cloud/survey"
+	"github.com/stile-workflows/stile/internal/plain"
 )
 
 // stackChoice has the flags that say which stack lint judges files for.
@@ -27,7 +27,8 @@ func (c *stackChoice) register(command *cobra.Command) {
 // survey returns the paths to lint, and nil without --aws.
 func (c *stackChoice) survey(ctx context.Context, a *app, paths []string) ([]string, *survey.Survey, error) {
 	if i := slices.IndexFunc(paths, func(path string) bool { return filepath.Base(path) == "cdk.json" }); i >= 0 && c.wanted && c.cdk == "" {
-		c.cdk, paths = paths[i], slices.Delete(paths, i, i+1)
+		c.cdk = paths[i]
+		paths = slices.Delete(paths, i, i+1)
 	}
 	var settings *stack.Settings
 	var err error
@@ -54,7 +55,7 @@ func readCDK(path string) (*stack.Settings, error) {
 			Stile *stack.Properties `json:"stile"`
 		} `json:"context"`
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(file.Data, []byte("\uFEFF")), &cdk); err != nil {
+	if err := json.Unmarshal([]byte(plain.Text(file.Data)), &cdk); err != nil {
 		return nil, refuse("%s is not a cdk.json: %v", path, err)
 	}
 	if cdk.Context.Stile == nil {

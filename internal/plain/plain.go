@@ -1,11 +1,20 @@
-// Package plain cuts and quotes text for messages and documents. It performs no I/O.
+// Package plain decodes, cuts and quotes text for messages and documents. It performs no I/O.
 package plain
 
 import (
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
+
+// Text returns a file as UTF-8, without its byte order mark. With none, it is taken to be UTF-8, which is not checked.
+func Text(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // It replaces what it cannot decode.
+	return string(text)
+}
 
 // Clip returns up to so many bytes of a text, in whole characters.
 func Clip(text string, bytes int) string {

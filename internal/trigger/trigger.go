@@ -21,6 +21,7 @@ import (
 	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/plain"
 	"github.com/stile-workflows/stile/internal/schedule"
 	"github.com/stile-workflows/stile/internal/service"
 )
@@ -82,7 +83,7 @@ func Fire(ctx context.Context, h *hub.Hub, payload []byte) (string, schedule.Out
 
 // parse reads the version first, since a later one may have any fields.
 func parse[T any](body []byte, message *T) error {
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	body = []byte(plain.Text(body))
 	var envelope struct {
 		Version int `json:"version"`
 	}

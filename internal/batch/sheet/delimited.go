@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -12,43 +14,108 @@ import (
 const headerWithin = 50
 
 // separatorLine is how a file tells Excel its separator.
-var separatorLine = regexp.MustCompile(`(?i)^\s*"?sep=([[:punct:]\t ])"?[,;\t ]*(\n|$)`)
+var separatorLine = regexp.MustCompile(`(?i)^\s*"?sep=([!#-/:-@[-^_{-~\t ])"?[,;\t ]*(\n|$)`)
 
-// header is a row that may be the header, under one separator.
+// header is the first row that names a parameter, under one separator.
 type header struct {
-	line
-	// known counts the cells that name a parameter, and filled those that are not empty.
-	known, filled int
+	record
+	// named counts the cells that do.
+	named int
+	// above has the lines of the rows that were passed over.
+	above []int
 	// body reads the rows below it.
-	body splitter
+	body *records
 }
 
-func (r *reader) readDelimited(text string) (rows []Row) {
+func (r *reader) readDelimited(text string) {
 	h := r.findHeader(text)
 	if r.failed {
-		return nil
+		return
 	}
-	columns := make([]string, len(h.cells))
+	columns := r.columns(h)
+	for row, ok := h.body.next(); ok && !r.hasEnough(); row, ok = h.body.next() {
+		if !row.blank() && r.fits(row, h, len(columns)) && !r.add(rowOf(row, columns)) {
+			return
+		}
+	}
+}
+
+// findHeader takes the first row that names a parameter. If several separators show it, the one that shows the most names wins.
+func (r *reader) findHeader(text string) (first header) {
+	separators := ",;\t|"
+	if match := separatorLine.FindStringSubmatch(text); match != nil {
+		text, separators = strings.Repeat("\n", strings.Count(match[0], "\n"))+text[len(match[0]):], match[1]
+	}
+	var fault record
+	for _, separator := range separators {
+		h := r.firstNaming(newRecords(text, separator))
+		switch {
+		case h.named == 0 && fault.fault == "":
+			fault = h.record
+		case h.named == 0:
+		case first.named == 0, h.line < first.line, h.line == first.line && h.named > first.named:
+			first = h
+		}
+	}
+	switch {
+	case first.named > 0:
+	case fault.fault != "":
+		r.errorf(fault.line, "%s", fault.fault)
+	default:
+		r.errorf(lineAt(text, len(text)-len(strings.TrimLeft(text, " \t\n"))),
+			"no row names a parameter of the template (%s); put a header of their names above the values", r.listNames())
+	}
+	for _, line := range first.above {
+		r.warnf(line, "this line is passed over, since it is above the header on line %d", first.line)
+	}
+	return first
+}
+
+// firstNaming returns a header that names nothing if there is none. Its record is then the last that could not be read, if any.
+func (r *reader) firstNaming(rows *records) header {
+	var above []int
+	var faulty record
+	for row, ok := rows.next(); ok && len(above) < headerWithin; row, ok = rows.next() {
+		named := 0
+		for _, cell := range row.cells {
+			if _, known := r.parameterFor(cell); known {
+				named++
+			}
+		}
+		switch {
+		case named > 0:
+			return header{row, named, above, rows}
+		case row.fault != "":
+			faulty = row
+		case row.blank():
+			continue
+		}
+		above = append(above, row.line)
+	}
+	return header{record: faulty}
+}
+
+// columns returns the parameter of each, up to the last that has a heading.
+func (r *reader) columns(h header) []string {
+	var columns []string
+	places := map[string]int{}
 	for i, heading := range h.cells {
 		if trim(heading) == "" {
 			continue
 		}
-		name := r.column(heading, h.number)
-		if other := slices.Index(columns, name); name != "" && other >= 0 {
-			r.errorf(h.number, "columns %d and %d are both for %q; keep one", other+1, i+1, name)
+		name := r.column(heading, h.line)
+		if other, taken := places[name]; name != "" && taken {
+			r.errorf(h.line, "columns %d and %d are both for %q; keep one", other+1, i+1, name)
 		}
-		columns[i] = name
+		places[name] = i
+		columns = append(append(columns, make([]string, i-len(columns))...), name)
 	}
-	r.doubtHeadings(h, columns)
-	var body []line
-	gap := false
-	for l, ok := h.body.next(); ok; l, ok = h.body.next() {
-		if l.afterGap, gap = gap, filled(l.cells) == 0; !gap && r.isData(l, h) {
-			body, rows = append(body, l), append(rows, r.row(l, columns))
+	for _, name := range r.names {
+		if _, given := places[name]; !given {
+			r.refuseMisspelling(h, name)
 		}
 	}
-	r.doubt(body, h)
-	return rows
+	return columns
 }
 
 // column returns the parameter that a heading gives, or "" if it is left out.
@@ -61,98 +128,42 @@ func (r *reader) column(heading string, line int) string {
 	return name
 }
 
-// findHeader takes the first row that names the most parameters, under the separator that shows the most.
-func (r *reader) findHeader(text string) (best header) {
-	start, separators := splitter{rest: text}, ",;\t|"
-	if match := separatorLine.FindStringSubmatch(text); match != nil {
-		start, separators = splitter{rest: text[len(match[0]):], number: strings.Count(match[0], "\n")}, match[1]
-	}
-	for i := range len(separators) {
-		start.separator = separators[i]
-		if h := r.bestHeader(start); h.known > best.known || h.known == best.known && h.number == best.number && len(h.cells) > len(best.cells) {
-			best = h
+// refuseMisspelling looks for a heading that is nearly a parameter which no column gives, since that would quietly keep its default.
+func (r *reader) refuseMisspelling(h header, name string) {
+	for _, heading := range h.cells {
+		_, known := r.parameterFor(heading)
+		if !known && len(name) >= 4 && levenshtein.ComputeDistance(fold(heading), fold(name)) <= min(len(name)/3, 2) {
+			r.errorf(h.line, "the template has no parameter %q; did you mean %q? Correct the heading, or remove the column", heading, name)
 		}
 	}
-	if best.known == 0 {
-		r.errorf(lineAt(text, len(text)-len(strings.TrimLeft(start.rest, " \t\n"))),
-			"no row names a parameter of the template (%s); put a header of their names above the values", r.listNames())
-		return best
-	}
-	start.separator = best.body.separator
-	for l, _ := start.next(); l.number < best.number; l, _ = start.next() {
-		if filled(l.cells) > 0 {
-			r.warnf(l.number, "this line is passed over, since it is above the header on line %d", best.number)
-		}
-	}
-	return best
 }
 
-// bestHeader prefers a later row only if it is wider too, since a row of values may hold a parameter's name by chance.
-func (r *reader) bestHeader(s splitter) (best header) {
-	for seen := 0; seen < headerWithin; {
-		l, ok := s.next()
-		if !ok {
-			break
-		}
-		h := header{line: l, filled: filled(l.cells), body: s}
-		seen += min(h.filled, 1)
-		named := map[string]bool{}
-		for _, cell := range l.cells {
-			if name, known := r.parameterFor(cell); known {
-				named[name] = true
-			}
-		}
-		h.known = len(named)
-		if l.fault == "" && (h.known > best.known || h.known > 0 && h.known == best.known && h.filled > best.filled && len(l.cells) > len(best.cells)) {
-			best = h
-		}
-	}
-	return best
-}
-
-func filled(cells []string) (count int) {
-	for _, cell := range cells {
-		if trim(cell) != "" {
-			count++
-		}
-	}
-	return count
-}
-
-// isData reports whether a row fits the header, and says what is wrong with one that does not.
-func (r *reader) isData(l line, h header) bool {
-	width := len(h.cells)
-	for trim(h.cells[width-1]) == "" {
-		width--
-	}
+// fits reports whether a row has the header's width, and says what is wrong with one that does not.
+func (r *reader) fits(row record, h header, width int) bool {
 	switch {
-	case l.fault != "":
-		r.errorf(l.number, "%s", l.fault)
-	case slices.Equal(l.cells, h.cells) && h.filled > 1:
-		r.warnf(l.number, "this line is passed over, since it repeats the header")
-	case slices.Equal(l.cells, h.cells):
-		r.errorf(l.number, "this line may be a value or a repeat of the header on line %d; remove one of them, or use JSON Lines", h.number)
-	case len(l.cells) < width:
-		r.errorf(l.number, "the header on line %d has %d cells, but this row has %d; give it a cell for each column, or remove it if it is a note",
-			h.number, width, len(l.cells))
-	case filled(l.cells[width:]) > 0:
-		r.errorf(l.number, "this row has a value beyond the %d columns of the header on line %d; put a cell that holds %q in quotes, or give the column a heading",
-			width, h.number, h.body.separator)
+	case row.fault != "":
+		r.errorf(row.line, "%s", row.fault)
+	case len(row.cells) < width:
+		r.errorf(row.line, "the header on line %d has %d cells, but this row has %d; "+
+			"give it a cell for each column, or remove it if it is a note", h.line, width, len(row.cells))
+	case !(record{cells: row.cells[width:]}).blank():
+		r.errorf(row.line, "this row has a value beyond the %d columns of the header on line %d; "+
+			"put a cell that holds %q in quotes, or give the column a heading", width, h.line, h.body.separator)
+	case slices.Equal(row.cells, h.cells):
+		r.warnf(row.line, "this row is run like any other, though it has the same cells as the header on line %d", h.line)
+		return true
 	default:
 		return true
 	}
 	return false
 }
 
-func (r *reader) row(l line, columns []string) Row {
-	row := Row{Line: l.number}
-	for i, name := range columns[:min(len(columns), len(l.cells))] {
-		if name != "" && l.cells[i] != "" {
-			row.Parameters = append(row.Parameters, model.Parameter{Name: name, Value: l.cells[i]})
+func rowOf(from record, columns []string) Row {
+	row := Row{Line: from.line}
+	for i, name := range columns {
+		if name != "" && from.cells[i] != "" {
+			row.Parameters = append(row.Parameters, model.Parameter{Name: name, Value: from.cells[i]})
 		}
-	}
-	if len(row.Parameters) == 0 {
-		r.errorf(l.number, "this row has no value for any parameter; fill it in, or remove it if it is a note")
 	}
 	return row
 }

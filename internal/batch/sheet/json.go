@@ -17,7 +17,7 @@ var jsonComment = regexp.MustCompile(`(?m)^[ \t]*(#|//).*$`)
 var jsonStart = regexp.MustCompile(`^(\s*(#|//).*\n)*\s*(\[\s*)?\{\s*["}]|^\s*\[\s*\]\s*$`)
 
 // readJSON reads objects that follow one another, or one list of them.
-func (r *reader) readJSON(text string) (rows []Row) {
+func (r *reader) readJSON(text string) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	inList := strings.HasPrefix(strings.TrimSpace(text), "[")
 	if inList {
@@ -39,10 +39,10 @@ func (r *reader) readJSON(text string) (rows []Row) {
 		if err != nil {
 			r.errorf(row.Line, "the row that starts here is not valid: %v", err)
 		}
-		rows = append(rows, row)
+		r.add(row)
 	}
 	if r.failed {
-		return nil
+		return
 	}
 	rest := strings.TrimSpace(text[decoder.InputOffset():])
 	if inList && rest != "]" {
@@ -50,7 +50,6 @@ func (r *reader) readJSON(text string) (rows []Row) {
 	} else if !inList && rest != "" {
 		r.errorf(nextLine(), "%.20q is not a JSON object", rest)
 	}
-	return rows
 }
 
 // readObject gives a value that is not text as its JSON. keys remembers what each key stands for.

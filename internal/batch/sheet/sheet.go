@@ -3,7 +3,6 @@
 package sheet
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,11 +10,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-	utf "golang.org/x/text/encoding/unicode"
-
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/plain"
 )
+
+// MaxRows bounds a batch.
+const MaxRows = 1_000_000
 
 // Row is one set of parameters, and the line on which it starts. An empty cell and a null give no parameter.
 type Row struct {
@@ -32,37 +32,49 @@ func CanName(name string) bool { return parameterName.MatchString(name) }
 // template's parameters, by which the header and the separator are recognized.
 func Read(file model.File, names []string) ([]Row, []model.Problem) {
 	r := &reader{file: file.Name, names: names}
-	var rows []Row
 	switch text := unfence(r.decode(file.Data)); {
 	case r.failed:
 	case strings.TrimSpace(text) == "":
 		r.errorf(0, "the file is empty")
 	case jsonStart.MatchString(text):
-		rows = r.readJSON(jsonComment.ReplaceAllString(text, ""))
+		r.readJSON(jsonComment.ReplaceAllString(text, ""))
 	default:
-		rows = r.readDelimited(text)
+		r.readDelimited(text)
 	}
-	if len(rows) == 0 && !r.failed {
+	if len(r.rows) == 0 && !r.failed {
 		r.errorf(0, "the file has no rows of values")
 	}
 	if r.failed {
 		return nil, r.problems
 	}
-	return rows, r.problems
+	return r.rows, r.problems
 }
 
 type reader struct {
 	file     string
 	names    []string
+	rows     []Row
 	problems []model.Problem
 	failed   bool
+}
+
+// add reports whether there is room for more rows.
+func (r *reader) add(row Row) bool {
+	if len(r.rows) == MaxRows {
+		r.errorf(row.Line, "the file has more than the limit of %d rows; split it", MaxRows)
+		return false
+	}
+	r.rows = append(r.rows, row)
+	return true
 }
 
 // maxProblems keeps a fault that every row has from filling the screen.
 const maxProblems = 10
 
+func (r *reader) hasEnough() bool { return r.failed && len(r.problems) >= maxProblems }
+
 func (r *reader) errorf(line int, format string, args ...any) {
-	if !r.failed || len(r.problems) < maxProblems {
+	if !r.hasEnough() {
 		r.problems = append(r.problems, model.Problem{File: r.file, Line: line, Column: min(line, 1), Message: fmt.Sprintf(format, args...)})
 	}
 	r.failed = true
@@ -74,58 +86,21 @@ func (r *reader) warnf(line int, format string, args ...any) {
 	}
 }
 
-// decode returns the file as UTF-8, with Unix line ends and no byte order marks.
+// decode returns the file's text, with Unix line ends.
 func (r *reader) decode(data []byte) string {
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")) {
+	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(plain.Text(data))
+	// Files that were joined keep a byte order mark at the start of a line, and DOS ends one with Ctrl-Z.
+	text = strings.TrimSuffix(strings.ReplaceAll(text, "\n\ufeff", "\n"), "\x1a")
+	if strings.HasPrefix(text, "PK\x03\x04") || strings.HasPrefix(text, "\xd0\xcf\x11\xe0") {
 		r.errorf(0, "this is a workbook or an archive; save the sheet as CSV")
-		return ""
-	}
-	if order, ok := utf16Order(data); ok {
-		if len(data)%2 != 0 {
-			r.errorf(0, "the file is UTF-16, and has been cut short or added to in another encoding; save it again")
-		}
-		data, _ = utf.UTF16(order, utf.IgnoreBOM).NewDecoder().Bytes(data)
-	}
-	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
-	if !utf8.ValidString(text) {
-		text = r.fromWindows1252(text)
-	}
-	// Files that were joined keep a mark at the start of a line, and DOS ends one with Ctrl-Z.
-	text = strings.ReplaceAll(strings.TrimLeft(text, "\ufeff"), "\n\ufeff", "\n")
-	text = strings.TrimSuffix(text, "\x1a")
-	if i := strings.IndexByte(text, 0); i >= 0 {
-		r.errorf(lineAt(text, i), "the file holds a zero byte, so it is not text; save it as CSV in UTF-8")
+	} else if i := strings.IndexByte(text, 0); i >= 0 {
+		r.errorf(lineAt(text, i), "the file holds a zero byte, so it is not UTF-8; save it as CSV in UTF-8, "+
+			"or name its encoding, as in --encoding utf-16le")
+	} else if i := strings.IndexRune(text, utf8.RuneError); i >= 0 {
+		r.errorf(lineAt(text, i), "this line is not UTF-8, or has lost a character; save the file as CSV in UTF-8, "+
+			"or name its encoding, as in --encoding windows-1252")
 	}
 	return text
-}
-
-// utf16Order recognizes a byte order mark, or the zero half of a first ASCII character.
-func utf16Order(data []byte) (order utf.Endianness, ok bool) {
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		return utf.LittleEndian, true
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return utf.BigEndian, true
-	}
-	return order, false
-}
-
-// fromWindows1252 decodes what is not UTF-8, unless another line of it is.
-func (r *reader) fromWindows1252(text string) string {
-	lines := strings.Split(text, "\n")
-	foreign := slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) })
-	native := slices.IndexFunc(lines, func(line string) bool { return utf8.ValidString(line) && utf8.RuneCountInString(line) < len(line) })
-	decoded, _ := charmap.Windows1252.NewDecoder().String(text)
-	if native >= 0 {
-		r.errorf(foreign+1, "this line is not UTF-8, but line %d is; save the whole file as UTF-8", native+1)
-	} else if i := strings.IndexRune(decoded, utf8.RuneError); i >= 0 {
-		r.errorf(lineAt(decoded, i), "this line is neither UTF-8 nor Windows-1252; save the file as UTF-8")
-	} else {
-		r.warnf(foreign+1, "the file is not UTF-8, and is read as Windows-1252, which makes this line %.80q; if that is wrong, save it as UTF-8",
-			strings.Split(decoded, "\n")[foreign])
-	}
-	return decoded
 }
 
 var (

@@ -38,14 +38,15 @@ func TestRead(t *testing.T) {
 		{"id|amount\ra|1", "2 id=a amount=1", ""},
 		{"sep=;\nid\na,b\n", "3 id=a,b", ""},
 		{utf16(unicode.LittleEndian, unicode.UseBOM, "id\tamount\r\nZoë\t1\r\n"), "2 id=Zoë amount=1", ""},
-		{utf16(unicode.BigEndian, unicode.IgnoreBOM, "id\nZoë\n"), "2 id=Zoë", ""},
-		{"id\nZo\xeb \x80\n", "2 id=Zoë €", "Windows-1252"},
+		{utf16(unicode.BigEndian, unicode.UseBOM, "id\nZoë\n"), "2 id=Zoë", ""},
+		{"id\tfull-name\tamount\n\t\t1\n", "2 amount=1", ""},
+		{"id,note\na,x\namount,id\n", "2 id=a note=x | 3 id=amount note=id", ""},
+		{"id,amount\n,€\n# 1,\nTotal,1\n\nSource: us,\n", "2 amount=€ | 3 id=# 1 | 4 id=Total amount=1 | 6 id=Source: us", ""},
 		{"\"Big\" orders, by id;;\n;;\n;ID ; Full Name\n\n;a;b\n;;\n", "5 id=a full-name=b", "above the header on line 3"},
-		{"Amount\nid,amount\na,1\n", "3 id=a amount=1", "above the header"},
 		{"id,Amount (USD),,Checked by\na,1,,me\n", "2 id=a amount=1", `"Checked by" is left out`},
 		{"id,other\namount,x\n", "2 id=amount other=x", ""},
-		{"id, full-name\n a , \" b, \"\"c\"\"\nd\" \ne,5\" disk\n", "2 id=a full-name= b, \"c\"\nd | 4 id=e full-name=5\" disk", ""},
-		{"id,amount\n007,1e3\n\ufeffid,amount\nb,2\n", "2 id=007 amount=1e3 | 4 id=b amount=2", "repeats the header"},
+		{"id, full-name\n a , \" b, \"\"c\"\"\nd\"\ne,5\" disk\n", "2 id=a full-name= b, \"c\"\nd | 4 id=e full-name=5\" disk", ""},
+		{"id,amount\n007,1e3\n\ufeffid,amount\nb,2\n", "2 id=007 amount=1e3 | 3 id=id amount=amount | 4 id=b amount=2", "same cells as the header"},
 		{"id,amount\nb,latest\ntotal,x\nc,\n", "2 id=b amount=latest | 3 id=total amount=x | 4 id=c", ""},
 		{"```csv\nid\na\n```\n", "3 id=a", ""},
 		{"[draft]\nid\na\n", "3 id=a", "above the header"},
@@ -74,12 +75,14 @@ func TestWhatIsAmbiguousIsRefusedWithItsLine(t *testing.T) {
 		{"id,amount\na,1,5\n", 2, "beyond the 2 columns"},
 		{"id,amount\na,1\nb;2\n", 3, "this row has 1"},
 		{"id,amount\n\"a,1\n\"b\",2\n", 2, "quote"},
-		{"id,amount\n,€\na,1\n", 2, "units"},
-		{"id,amount\na,1\nTotal,1\n", 3, "a sum"},
-		{"id,amount\na,1\n,\nSource: us,\n", 4, "a note"},
-		{"id\na\n# b is late\n", 3, "a note"},
-		{"id\na\nid\n", 3, "repeat of the header"},
-		{"id\nZoë\nZo\xeb\n", 3, "line 2 is"},
+		{"Amount\nid,amount\na,1\n", 2, "header on line 1"},
+		{"id\nZoë\n\xc8\xe2\xe0\xed\n", 3, "--encoding"},
+		{utf16(unicode.BigEndian, unicode.IgnoreBOM, "id\nZoë\n"), 1, "--encoding utf-16"},
+		{utf16(unicode.BigEndian, unicode.UseBOM, "id\nZoë\n")[:13], 2, "lost a character"},
+		{"id" + strings.Repeat(",", 3<<20) + "\na\n", 1, "limit of 1 MiB"},
+		{"id\n\n" + strings.Repeat("a", 3<<20) + "\nb\n", 3, "limit of 1 MiB"},
+		{"id" + strings.Repeat(",", maxColumns) + "\na\n", 1, "limit of 16384 cells"},
+		{"id\n" + strings.Repeat("a\n", MaxRows+1), MaxRows + 2, "limit of 1000000 rows"},
 		{"id\na\x00\n", 2, "zero byte"},
 		{"{\"id\": 1}\n{\"id\": 2,}\n", 2, "not valid"},
 		{"{\"id\": 1}\n7\n", 2, "an object"},
@@ -89,7 +92,7 @@ func TestWhatIsAmbiguousIsRefusedWithItsLine(t *testing.T) {
 	} {
 		got, problems := read(c.text)
 		if got != "" || len(problems) == 0 || problems[0].Warning || problems[0].Line != c.line || !strings.Contains(problems[0].Message, c.want) {
-			t.Errorf("%q: got %q and %v, want %q on line %d", c.text, got, problems, c.want, c.line)
+			t.Errorf("%.100q: got %.100q and %v, want %q on line %d", c.text, got, problems, c.want, c.line)
 		}
 	}
 }

@@ -116,6 +116,9 @@ func (c *checker) process(task *model.Task, runner *Runner) {
 			c.needsContainer("the volume %q outlasts the step, and a runner has no such storage; pass the files as artifacts", volume.Name)
 		}
 	}
+	if pod.Arch != "" && pod.Arch != "arm64" && c.known(pod.Arch) {
+		c.needsContainer("the step asks for %s, and a runner is arm64; take that out of its nodeSelector or affinity", pod.Arch)
+	}
 	if len(pod.HostAliases) > 0 {
 		c.needsContainer("a runner cannot add hostAliases; use the addresses themselves")
 	}

@@ -44,7 +44,6 @@ func TestEverySpellingReadsAlike(t *testing.T) {
 		"BOM":                  "\ufeff" + plain,
 		"UTF-16LE":             inUTF16("\ufeff"+crlf, binary.LittleEndian),
 		"UTF-16BE":             inUTF16("\ufeff"+plain, binary.BigEndian),
-		"UTF-16 with no BOM":   inUTF16(plain, binary.LittleEndian),
 		"empty documents":      "---\n# none\n---\n" + plain + "...\n---\n",
 		"directive":            "%YAML 1.2\n---\n" + plain,
 		"merge key":            "a: &a {k: 1, s: \"é/😀\\ntwo\\n\"}\nb: {k: 2, <<: *a}",

@@ -1,12 +1,10 @@
 package document
 
 import (
-	"bytes"
-	"encoding/binary"
-	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/stile-workflows/stile/internal/plain"
 )
 
 // source is a file's text, as UTF-8 with Unix line ends.
@@ -24,9 +22,8 @@ func (s *source) load(data []byte, report *Report) bool {
 		report.Errorf(s.at(0, 0), "the file is larger than the limit of %d MiB; move bulky data into an artifact", maxFileBytes>>20)
 		return false
 	}
+	s.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(plain.Text(data))
 	// Files that were joined with cat keep a byte order mark at the start of a line.
-	s.text = strings.TrimPrefix(fromUTF16(data), "\ufeff")
-	s.text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s.text)
 	s.text = strings.ReplaceAll(s.text, "\n\ufeff", "\n")
 	if strings.Count(s.text, "\n")+strings.Count(s.text, ",") > maxSeparators {
 		report.Errorf(s.at(0, 0), "the file has more than the limit of %d lines and commas; move bulky data into an artifact", maxSeparators)
@@ -37,33 +34,15 @@ func (s *source) load(data []byte, report *Report) bool {
 		case r == utf8.RuneError && !strings.HasPrefix(s.text[offset:], "\ufffd"):
 			report.Errorf(s.atOffset(offset), "byte 0x%02X is not UTF-8; save the file as UTF-8", s.text[offset])
 			return false
+		case r == 0:
+			report.Errorf(s.atOffset(offset), "the file holds a zero byte, as UTF-16 with no byte order mark does; save it as UTF-8")
+			return false
 		case r < ' ' && r != '\n' && r != '\t':
 			report.Errorf(s.atOffset(offset), `the control character %U is not allowed; remove it, or write "\x%02X" inside double quotes`, r, r)
 			return false
 		}
 	}
 	return true
-}
-
-// fromUTF16 decodes UTF-16, which shows in its byte order mark or in the zero
-// half of a first ASCII character. Other data is returned as it is.
-func fromUTF16(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2 || len(data)%2 != 0:
-		return string(data)
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	default:
-		return string(data)
-	}
-	units := make([]uint16, 0, len(data)/2)
-	for pair := range slices.Chunk(data, 2) {
-		units = append(units, order.Uint16(pair))
-	}
-	return string(utf16.Decode(units))
 }
 
 func (s *source) at(line, column int) *Node {

@@ -31,6 +31,8 @@ type compiler struct {
 	// constants fills in the workflow's parameters where no tag may remain.
 	constants *strings.Replacer
 
+	// own is the unit of the document itself, and units are those of the library.
+	own     *unit
 	units   map[*manifest]*unit
 	pending []*definition
 	trials  map[string][]model.Problem

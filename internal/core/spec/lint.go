@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/stile-workflows/stile/internal/core/document"
@@ -73,9 +74,9 @@ func (c *compiler) linted(m *manifest, program *model.Program) Linted {
 		program.Templates = c.templates
 	}
 	places := map[string]model.Problem{"": m.root.Problem()}
-	for _, u := range c.units {
+	for _, u := range append(slices.Collect(maps.Values(c.units)), c.own) {
 		for _, d := range u.defined {
-			places[d.key] = cmp.Or(u.written[d.name].At.Get("name"), u.from.root).Problem()
+			places[d.key] = cmp.Or(u.written[d.name].At.Get("name"), m.root).Problem()
 		}
 	}
 	return Linted{program, places}

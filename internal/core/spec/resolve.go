@@ -41,7 +41,8 @@ func (c *compiler) ownUnit(m, home *manifest) *unit {
 	if home == m {
 		home = nil
 	}
-	return c.newUnit(home, "", c.run.Templates)
+	c.own = c.newUnit(home, "", c.run.Templates)
+	return c.own
 }
 
 func (c *compiler) libraryUnit(m *manifest) *unit {
