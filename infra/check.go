@@ -149,7 +149,7 @@ func (f *Fargate) check() error {
 	case f.Vpc == nil && (f.Subnets != nil || len(f.SecurityGroups) > 0):
 		return errNoVpc
 	}
-	return errors.Join(f.Network.check(f.Vpc),
+	return errors.Join(f.Network.check(f.Vpc), checkVolumes(f.Volumes),
 		checkRange("TimeoutSeconds", f.TimeoutSeconds, 1, int(stack.MaxFargateTimeout.Seconds())), checkRange("DiskGB", f.DiskGB, 21, 200))
 }
 

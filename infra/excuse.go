@@ -1,6 +1,7 @@
 package infra
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,12 +15,16 @@ var wildcards = []struct{ resource, reason string }{
 	{`.*:function:.*\*.*`, "The property Functions is a list of patterns, and covers each function's versions and aliases."},
 	{`<.*\.Arn>:\*`, "The property Functions covers each function's versions and aliases."},
 	{`.*:s3:::.*\*.*`, "The property Buckets is a list of patterns, and covers each bucket's objects."},
-	{`.*:secret:.*\*.*`, "The property Secrets is a list of patterns."},
+	{`.*:secret:.*\*.*`, "The property Secrets is a list of patterns, and the stack names its own logins."},
 	{`.*:execution:.*-runs:\*`, "Each run names an execution of this one machine."},
 	{`.*:schedule\/.*-schedules\/\*`, "Users name the schedules, in a group that holds nothing else."},
 	{`.*:task(-definition)?\/.*\*.*`, "Tasks and their definitions are made for each step, under the stack's own prefix."},
+	{`.*:access-point\/\*`, "Each run has access points of its own, and EFS chooses their ids."},
 	{`.*:repository\/\*`, "The property Images, not the repository, says what may run."},
 }
+
+// startsTasks matches the paths of the policies that have a part in starting Fargate's tasks.
+var startsTasks = regexp.MustCompile(`/(Fargate|Worker|Sweep)/`)
 
 // excuseAll covers what is the same wherever it is in the construct.
 func (s *Stile) excuseAll() {
@@ -33,7 +38,7 @@ func (s *Stile) excuseAll() {
 			for _, w := range wildcards {
 				excuse(resource, "AwsSolutions-IAM5", w.reason, "^Resource::"+w.resource+"$")
 			}
-			if s.settings.Fargate != nil && (strings.Contains(path, "/Fargate/") || strings.Contains(path, "/Worker/")) {
+			if s.settings.Fargate != nil && startsTasks.MatchString(path) {
 				excuse(resource, "AwsSolutions-IAM5", "ECR's token and the registering of task definitions name no resource.", `^Resource::\*$`)
 			}
 			if strings.Contains(path, "/Runner-") && slices.ContainsFunc(s.props.Runners, func(r Runner) bool { return r.Vpc != nil }) {

@@ -29,7 +29,7 @@ func (f *Fargate) agent(dir string) string {
 }
 
 // addFargate adds nothing that costs while it is idle. It follows the runners, whose roles its tasks take.
-func (s *Stile) addFargate(worker *ownFunction) {
+func (s *Stile) addFargate(worker, sweep *ownFunction) {
 	f := s.props.Fargate
 	if f == nil {
 		return
@@ -46,19 +46,23 @@ func (s *Stile) addFargate(worker *ownFunction) {
 	allow(execution, "logs:CreateLogStream logs:PutLogEvents", *logs.LogGroupArn())
 	allow(execution, "ecr:GetAuthorizationToken", "*")
 	allow(execution, "ecr:BatchCheckLayerAvailability ecr:BatchGetImage ecr:GetDownloadUrlForLayer", s.arn("ecr", "repository/*"))
+	allow(execution, "secretsmanager:GetSecretValue", s.loginsARN())
 	s.FargateExecutionRole = execution
 	s.settings.Fargate = &stack.Fargate{
 		Images: f.Images, Timeout: cmp.Or(time.Duration(f.TimeoutSeconds)*time.Second, stack.DefaultFargateTimeout), ARM: f.ARM, Spot: f.Spot, DiskGB: f.DiskGB,
 		ExecutionRole: *execution.RoleArn(), LogGroup: *logs.LogGroupName(),
 		Loader: cmp.Or(f.Loader, defaultLoader), AgentBucket: *agent.S3BucketName(), AgentKey: *agent.S3ObjectKey(),
 	}
-	f.addNetwork(scope, s.settings.Fargate)
-	s.allowRunningTasks(worker.Role(), name)
+	vpc, subnets := f.addNetwork(scope, s.settings.Fargate)
+	s.addFileSystem(scope, vpc, subnets)
+	s.allowLaunching(worker.Role())
+	s.allowTidying(sweep.Role())
+	s.allowAccessPoints(worker.Role(), sweep.Role())
 	s.addDesk()
 	s.addStopped(scope, s.arn("ecs", "cluster/"+name))
 }
 
-func (f *Fargate) addNetwork(scope constructs.Construct, settings *stack.Fargate) {
+func (f *Fargate) addNetwork(scope constructs.Construct, settings *stack.Fargate) (awsec2.IVpc, []awsec2.ISubnet) {
 	vpc, groups := f.Vpc, f.SecurityGroups
 	if vpc == nil {
 		vpc = awsec2.NewVpc(scope, new("Vpc"), &awsec2.VpcProps{
@@ -78,24 +82,48 @@ func (f *Fargate) addNetwork(scope constructs.Construct, settings *stack.Fargate
 	for _, group := range groups {
 		settings.SecurityGroups = append(settings.SecurityGroups, *group.SecurityGroupId())
 	}
+	return vpc, *subnets.Subnets
 }
 
-// allowRunningTasks lets a role start tasks in the cluster of a name, as any of the steps' roles.
-func (s *Stile) allowRunningTasks(launcher awsiam.IRole, name string) {
-	fargate, definitions := s.settings.Fargate, s.arn("ecs", "task-definition/"+name+":*")
-	roles := []string{fargate.ExecutionRole}
+// allowLaunching lets the worker look images up as the execution role, and start tasks as any of the steps' roles.
+func (s *Stile) allowLaunching(worker awsiam.IRole) {
+	fargate := s.settings.Fargate
+	var roles []string
 	for _, role := range s.stepRoles {
 		trust(role, awsiam.NewServicePrincipal(new(tasksService), nil))
+		s.allowMounting(role)
 		roles = append(roles, *role.RoleArn())
 	}
 	for i, runner := range s.settings.Runners {
 		s.settings.Runners[i].Role = *s.RunnerRoles[runner.Name].RoleArn()
 	}
-	addStatement(launcher, awsiam.Effect_ALLOW, "iam:PassRole", roles, when("StringEquals", "iam:PassedToService", tasksService))
+	s.allowRunningTasks(worker, roles...)
+	allow(worker, "s3:GetObject", "arn:"+s.partition()+":s3:::"+fargate.AgentBucket+"/"+fargate.AgentKey)
+	allow(worker, "dynamodb:Query", *s.Table.TableArn())
+	allow(worker, "secretsmanager:CreateSecret secretsmanager:GetSecretValue secretsmanager:PutSecretValue", s.loginsARN())
+	trust(s.FargateExecutionRole, worker)
+	allow(worker, "sts:AssumeRole", fargate.ExecutionRole)
+}
+
+// allowTidying lets the sweep remove the volumes and the logins that no run needs.
+func (s *Stile) allowTidying(sweep awsiam.IRole) {
+	s.allowRunningTasks(sweep, s.settings.Fargate.RemoverRole)
+	allow(sweep, "ecs:DescribeTasks", s.arn("ecs", "task/"+s.settings.Own+stack.TasksName+"/*"))
+	allow(sweep, "secretsmanager:DeleteSecret", s.loginsARN())
+}
+
+func (s *Stile) loginsARN() string {
+	return s.arn("secretsmanager", "secret:"+s.settings.Own+stack.LoginsName+"*")
+}
+
+// allowRunningTasks lets a function start tasks in the stack's cluster, as one of some roles.
+func (s *Stile) allowRunningTasks(launcher awsiam.IRole, roles ...string) {
+	name := s.settings.Own + stack.TasksName
+	definitions, passed := s.arn("ecs", "task-definition/"+name+":*"), append([]string{s.settings.Fargate.ExecutionRole}, roles...)
+	addStatement(launcher, awsiam.Effect_ALLOW, "iam:PassRole", passed, when("StringEquals", "iam:PassedToService", tasksService))
 	addStatement(launcher, awsiam.Effect_ALLOW, "ecs:RunTask", []string{definitions}, when("ArnEquals", "ecs:cluster", s.arn("ecs", "cluster/"+name)))
 	allow(launcher, "ecs:DeleteTaskDefinitions", definitions)
 	allow(launcher, "ecs:RegisterTaskDefinition ecs:DeregisterTaskDefinition", "*") // IAM has not always let these name a resource.
-	allow(launcher, "s3:GetObject", "arn:"+s.partition()+":s3:::"+fargate.AgentBucket+"/"+fargate.AgentKey)
 }
 
 func (s *Stile) addDesk() {

@@ -46,13 +46,19 @@ func synthesize(t *testing.T, stack awscdk.Stack, props infra.Props) string {
 func TestFargateByDefault(t *testing.T) {
 	stack, dir := newStack(t)
 	resources := synthesize(t, stack, infra.Props{Dir: withAgent(t, dir), Fargate: &infra.Fargate{Images: []string{"python:*"}}})
-	for _, costly := range []string{"AWS::EC2::NatGateway", "AWS::EC2::EIP", "AWS::EC2::VPCEndpoint", "SecurityGroupIngress", "Custom::", "CapacityProviders"} {
+	for _, costly := range []string{"AWS::EC2::NatGateway", "AWS::EC2::EIP", "AWS::EC2::VPCEndpoint", "ProvisionedThroughput", "Custom::", "CapacityProviders"} {
 		if strings.Contains(resources, costly) {
 			t.Errorf("the stack has %s", costly)
 		}
 	}
+	if count := strings.Count(resources, "SecurityGroupIngress"); count != 1 {
+		t.Errorf("%d groups let something in, want only the file system's", count)
+	}
 	const role = `\{"Fn::GetAtt":\["Stile%Role\w+","Arn"\]\}`
 	for what, pattern := range map[string]string{
+		"only tasks at its file system": `"SecurityGroupIngress":\[\{"Description":"Tasks","FromPort":2049,"IpProtocol":"tcp",` +
+			`"SourceSecurityGroupId":\{"Fn::GetAtt":\["StileFargateTasks\w+","GroupId"\]\},"ToPort":2049\}\]`,
+		"a denial of mounts that have no access point": `"Null":\{"elasticfilesystem:AccessPointArn":"true"\}\},"Effect":"Deny"`,
 		"public addresses":       `\\"publicIP\\":true`,
 		"a rule for its cluster": `"detail":\{"clusterArn":\[[^]]*:cluster/ShopStile\w+-steps"\]\]\}\],"lastStatus":\["STOPPED"\]\},"detail-type":\["ECS Task State Change"\]`,
 		"leave for the rule":     `"Principal":"events.amazonaws.com","SourceArn":\{"Fn::GetAtt":\["StileFargateStops`,
@@ -82,11 +88,14 @@ func TestBadFargate(t *testing.T) {
 	stack, dir := newStack(t)
 	all := []string{"*"}
 	for want, fargate := range map[string]infra.Fargate{
-		"has no Images":  {},
-		"give 21 to 200": {Images: all, DiskGB: 5},
-		"TimeoutSeconds": {Images: all, TimeoutSeconds: -1},
-		"their Vpc":      {Images: all, Subnets: &awsec2.SubnetSelection{}},
-		"make functions": {Images: all, ARM: true},
+		"has no Images":       {},
+		"give 21 to 200":      {Images: all, DiskGB: 5},
+		"TimeoutSeconds":      {Images: all, TimeoutSeconds: -1},
+		"their Vpc":           {Images: all, Subnets: &awsec2.SubnetSelection{}},
+		"FileSystemID too":    {Images: all, Volumes: map[string]infra.Volume{"data": {AccessPointID: "fsap-01"}}},
+		"such as fs-":         {Images: all, Volumes: map[string]infra.Volume{"data": {FileSystemID: "data"}}},
+		"no slash at its end": {Images: all, Volumes: map[string]infra.Volume{"/data/": {}}},
+		"make functions":      {Images: all, ARM: true},
 	} {
 		if _, err := infra.New(stack, "Stile", infra.Props{Dir: withAgent(t, dir), Fargate: &fargate}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

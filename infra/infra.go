@@ -70,8 +70,8 @@ func New(scope constructs.Construct, id string, props Props) (*Stile, error) {
 	s.addRunners()
 	s.addServiceAccounts()
 	worker := s.addEngine()
-	s.addFargate(worker)
-	s.addTriggers()
+	sweep := s.addTriggers()
+	s.addFargate(worker, sweep)
 	s.addAlarms()
 	if err := s.finishFunctions(); err != nil {
 		return nil, fmt.Errorf("%s: %w", id, err)

@@ -84,11 +84,13 @@ type Fargate struct {
 	ARM bool `json:"arm"`
 	// Spot uses spare capacity. A step that is interrupted starts again.
 	Spot bool `json:"spot"`
-	// DiskGB is 21 to 200. Without it a task has 20.
+	// DiskGB is the least disk that a task has: 21 to 200, or else 20.
 	DiskGB int `json:"diskGB"`
 	// Loader replaces Amazon Linux as the image that brings stile's agent into a
-	// task. It has sh, curl, and certificates in /etc/pki/tls/certs/ca-bundle.crt.
+	// task. It has sh, curl, rm, and certificates in /etc/pki/tls/certs/ca-bundle.crt.
 	Loader string `json:"loader"`
+	// Volumes has where to find each persistentVolumeClaim, by its claimName, and each hostPath, by its path.
+	Volumes map[string]Volume `json:"volumes"`
 
 	// Network is for cdk.json, in place of the three below.
 	Network *Network `json:"network"`
@@ -106,6 +108,14 @@ type ServiceAccount struct {
 	// One that was imported must trust ecs-tasks.amazonaws.com for steps on Fargate, and the account for those in a runner.
 	RoleARN string       `json:"roleARN"`
 	Role    awsiam.IRole `json:"-"`
+}
+
+// Volume is a place in EFS. The zero value is a folder on the stack's own file system, which then outlives the stack.
+type Volume struct {
+	// FileSystemID is that of one that has mount targets in Fargate's VPC, which let the tasks in.
+	FileSystemID string `json:"fileSystemID"`
+	// AccessPointID, if set, is how it is mounted. Otherwise steps see all of it.
+	AccessPointID string `json:"accessPointID"`
 }
 
 // Network names a VPC that exists. VpcID and SubnetIDs are required.

@@ -17,10 +17,12 @@ import (
 
 const triggerTimeout = time.Minute
 
-// addTriggers adds all that starts runs, and the sweep.
-func (s *Stile) addTriggers() {
+// addTriggers adds all that starts runs, and the sweep, which it returns.
+func (s *Stile) addTriggers() *ownFunction {
 	s.addQueue()
-	s.addSchedules(s.addAPI(), s.addSweep())
+	api, sweeper := s.addAPI(), s.addSweep()
+	s.addSchedules(api, sweeper)
+	return sweeper
 }
 
 // readerMemoryMB is for a function that must hold any run that reconcile can, and one that it just cannot.

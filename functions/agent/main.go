@@ -1,5 +1,5 @@
-// The agent is no function, but the entry point of a step's container on Fargate.
-// It exits with 0 only if it owes no result.
+// The agent is no function, but the entry point of each of a step's containers on Fargate.
+// The one that leads exits with 0 only if it owes no result.
 package main
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/cloud/runner"
+	"github.com/stile-workflows/stile/internal/executor/pod"
 )
 
 // visitTimeout is a little beyond the desk's own.
@@ -33,6 +34,14 @@ func main() {
 func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
+	if name := os.Getenv(job.NameVariable); name != "" {
+		_ = os.Unsetenv(job.NameVariable)
+		return pod.ServeLeader(ctx, job.WorkPath, name, os.Environ())
+	}
+	return lead(ctx)
+}
+
+func lead(ctx context.Context) error {
 	a := &runner.Agent{WorkDir: job.WorkPath, Log: os.Stdout}
 	if err := json.Unmarshal([]byte(os.Getenv(job.TicketVariable)), &a.Ticket); err != nil {
 		return fmt.Errorf("%s holds no ticket; only stile can start this task: %w", job.TicketVariable, err)

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/stile-workflows/stile/internal/cloud/embedded"
+	"github.com/stile-workflows/stile/internal/cloud/fargate"
 	"github.com/stile-workflows/stile/internal/cloud/function"
 	"github.com/stile-workflows/stile/internal/cloud/hosted"
 	"github.com/stile-workflows/stile/internal/cloud/machine"
@@ -18,21 +19,26 @@ func main() {
 	hub, home := hosted.New(settings, config)
 	hub.Schedules.UseAlarm(scheduler.New(config, scheduler.Settings(settings.Schedules)))
 	sweeper := &sweep.Sweeper{Runs: home.Runs, Machine: machine.NewClient(config, settings.Machine), Home: home, Retention: settings.Retention}
+	chores := map[string]sweep.Chore{
+		"retention": hub.Expire,
+		"batches":   hub.Batches.Heal,
+		"schedules": hub.Schedules.Heal,
+		"instances": hub.Instances.Heal,
+	}
+	if settings.Fargate != nil {
+		chores["volumes"] = fargate.NewVolumeSweeper(settings, config, home.Runs).Sweep
+		chores["logins"] = fargate.NewLogins(settings, config, home.Runs.Storage).Expire
+	}
 	function.Serve(function.InTime(func(ctx context.Context, _ struct{}) (report sweep.Report, err error) {
-		err = sweep.Do(ctx, map[string]sweep.Chore{
-			"runs": func(ctx context.Context) (err error) {
-				report, err = sweeper.Sweep(ctx)
-				meter := embedded.Writer{Out: os.Stdout, Namespace: settings.Namespace()}
-				meter.Count(sweep.BrokenMetric, report.Broken)
-				meter.Count(sweep.RestartsMetric, report.Restarted)
-				meter.Flush()
-				return err
-			},
-			"retention": hub.Expire,
-			"batches":   hub.Batches.Heal,
-			"schedules": hub.Schedules.Heal,
-			"instances": hub.Instances.Heal,
-		})
+		chores["runs"] = func(ctx context.Context) (err error) {
+			report, err = sweeper.Sweep(ctx)
+			meter := embedded.Writer{Out: os.Stdout, Namespace: settings.Namespace()}
+			meter.Count(sweep.BrokenMetric, report.Broken)
+			meter.Count(sweep.RestartsMetric, report.Restarted)
+			meter.Flush()
+			return err
+		}
+		err = sweep.Do(ctx, chores)
 		return report, err
 	}))
 }

@@ -13,7 +13,7 @@ func main() {
 	home := cloud.New(settings, config)
 	w := &worker.Worker{Runs: home.Runs, Executor: worker.NewExecutor(settings, config, home.Bucket), Wake: home.Wake}
 	if settings.Fargate != nil {
-		w.Launch = fargate.NewLauncher(settings, config, home.Runs.Storage).Launch
+		w.Launch = fargate.NewLauncher(settings, config, home.Runs).Launch
 	}
 	function.Serve(w.Handle)
 }

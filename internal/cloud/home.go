@@ -13,6 +13,7 @@ import (
 	"github.com/stile-workflows/stile/internal/blob/s3"
 	"github.com/stile-workflows/stile/internal/cloud/machine"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/cloud/volume"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -66,6 +67,12 @@ func (h *Home) Alive(ctx context.Context, id model.RunID) (bool, error) {
 func (h *Home) Ended(ctx context.Context, state *model.State) error {
 	if err := h.TellOwner(ctx, state); err != nil {
 		return err
+	}
+	// A run that did not succeed keeps its volumes, for a retry.
+	if h.settings.Fargate != nil && !state.Status().Phase.Unsuccessful() {
+		if err := volume.NewFolders(h.Runs.Storage).Discard(ctx, state.Submission.ID, len(state.Earlier)); err != nil {
+			return err
+		}
 	}
 	return h.announceEnd(ctx, state)
 }

@@ -7,11 +7,12 @@ import (
 	"crypto/sha256"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/record"
 )
 
 // booking is an attempt that waits for its agent. It names secrets, and holds none.
@@ -19,7 +20,8 @@ type booking struct {
 	Task  model.Task `json:"task"`
 	Token digest     `json:"token"`
 	// BeginBy is the latest start that lets the step end before it counts as lost.
-	BeginBy model.Instant `json:"beginBy"`
+	BeginBy model.Instant          `json:"beginBy"`
+	Images  map[string]image.Image `json:"images,omitempty"`
 }
 
 type digest [sha256.Size]byte
@@ -30,21 +32,22 @@ func (b *booking) endBy() time.Time { return b.BeginBy.Time().Add(b.Task.Timeout
 
 func bookingKey(a job.Attempt) string { return a.Task().BlobPrefix() + "booking" }
 
-// book stores a task for the desk to hand out until beginBy, and returns the token that gets it.
-func book(ctx context.Context, blobs blob.Store, task *model.Task, beginBy time.Time) (token string, err error) {
+// book stores a booking for the desk to hand out, and returns the token that gets it.
+func book(ctx context.Context, storage record.Storage, b booking) (token string, err error) {
 	token = rand.Text()
-	data, err := codec.Marshal(&booking{Task: *task, Token: digestOf(token), BeginBy: model.At(beginBy)})
+	b.Token = digestOf(token)
+	data, err := codec.Seal(ctx, storage.Key, &b)
 	if err != nil {
 		return "", err
 	}
-	return token, blobs.Put(ctx, bookingKey(job.AttemptOf(task)), bytes.NewReader(data))
+	return token, storage.Blobs.Put(ctx, bookingKey(job.AttemptOf(&b.Task)), bytes.NewReader(data))
 }
 
-func readBooking(ctx context.Context, blobs blob.Store, a job.Attempt) (*booking, error) {
-	data, err := codec.Get(ctx, blobs, bookingKey(a))
+func readBooking(ctx context.Context, storage record.Storage, a job.Attempt) (*booking, error) {
+	data, err := codec.Get(ctx, storage.Blobs, bookingKey(a))
 	if err != nil {
 		return nil, err
 	}
 	var b booking
-	return &b, codec.Unmarshal(data, &b)
+	return &b, codec.Open(ctx, storage.Key, data, &b)
 }

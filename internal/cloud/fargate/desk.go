@@ -87,7 +87,7 @@ func (d *Desk) admit(ctx context.Context, request *job.Visit) (*booking, error) 
 	} else if !open {
 		return nil, dismissal("the run has ended")
 	}
-	b, err := readBooking(ctx, d.Lender.Bucket, a)
+	b, err := readBooking(ctx, d.Runs.Storage, a)
 	if errors.Is(err, blob.ErrNotFound) || err == nil && b.Token != digestOf(request.Ticket.Token) {
 		return nil, dismissal("there is no such ticket")
 	} else if err != nil {
@@ -122,7 +122,7 @@ func (d *Desk) begin(ctx context.Context, b *booking) (job.Answer, error) {
 	if err != nil {
 		return job.Answer{}, d.dismiss(ctx, b, job.Fault(model.ReasonCannotStart, "%v", err))
 	}
-	return job.Answer{Request: request}, nil
+	return job.Answer{Request: request, Images: b.Images}, nil
 }
 
 // dismiss ends an attempt that has not begun.

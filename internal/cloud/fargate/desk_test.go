@@ -97,7 +97,7 @@ func (r *rig) check(err error) {
 
 // book returns an agent that has the ticket to the task.
 func (r *rig) book(beginIn time.Duration) *runner.Agent {
-	token, err := book(r.Context(), r.bucket, r.task, time.Now().Add(beginIn))
+	token, err := book(r.Context(), r.desk.Runs.Storage, booking{Task: *r.task, BeginBy: model.At(time.Now().Add(beginIn))})
 	r.check(err)
 	return &runner.Agent{Ticket: job.Ticket{Attempt: job.AttemptOf(r.task), Token: token}, Visit: r.desk.Handle, WorkDir: r.TempDir(), Environ: os.Environ(), Log: io.Discard}
 }
@@ -195,16 +195,17 @@ func TestAnInterruptedAgentLeavesTheVerdictToTheEvent(t *testing.T) {
 func TestEvents(t *testing.T) {
 	const exited, loaded = `"stopCode": "EssentialContainerExited", `, `"containers": [{"name": "stile", "exitCode": 0}, `
 	for detail, want := range map[string]string{
-		exited + loaded + `{"name": "main", "exitCode": 0}]`:                                    "",
-		`"stopCode": "SpotInterruption", ` + loaded + `{"name": "main", "exitCode": 0}]`:        "",
-		`"stopCode": "SpotInterruption", "lastStatus": "DEPROVISIONING"`:                        "",
-		`"stopCode": "SpotInterruption", "startedBy": "ecs-svc/1"`:                              "",
-		`"stopCode": "SpotInterruption", ` + loaded + `{"name": "main", "exitCode": 1}]`:        "3.1 Error Lost the Fargate task abc was interrupted",
-		`"stopCode": "UserInitiated", "stoppedReason": "enough"`:                                "Failed Stopped the Fargate task abc was stopped in ECS: enough",
-		`"stopCode": "TaskFailedToStart", "stoppedReason": "CannotPullContainerError"`:          "Error CannotStart the Fargate task abc did not start: CannotPull",
-		`"stopCode": "TaskFailedToStart", "containers": [{"name": "stile", "exitCode": 22}]`:    "could not fetch stile's agent",
-		exited + loaded + `{"name": "main", "exitCode": 137, "reason": "OutOfMemoryError: x"}]`: "Failed NonZeroExit the Fargate task abc was killed for its use of memory",
-		exited + loaded + `{"name": "main", "exitCode": 2}]`:                                    "Error Lost the Fargate task abc ended with the code 2",
+		exited + loaded + `{"name": "main", "exitCode": 0}]`:                                                           "",
+		`"stopCode": "SpotInterruption", ` + loaded + `{"name": "main", "exitCode": 0}]`:                               "",
+		`"stopCode": "SpotInterruption", "lastStatus": "DEPROVISIONING"`:                                               "",
+		`"stopCode": "SpotInterruption", "startedBy": "ecs-svc/1"`:                                                     "",
+		`"stopCode": "SpotInterruption", ` + loaded + `{"name": "main", "exitCode": 1}]`:                               "3.1 Error Lost the Fargate task abc was interrupted",
+		`"stopCode": "UserInitiated", "stoppedReason": "enough"`:                                                       "Failed Stopped the Fargate task abc was stopped in ECS: enough",
+		`"stopCode": "TaskFailedToStart", "stoppedReason": "CannotPullContainerError"`:                                 "Error CannotStart the Fargate task abc did not start: CannotPull",
+		`"stopCode": "TaskFailedToStart", "containers": [{"name": "stile", "exitCode": 22}]`:                           "could not fetch stile's agent",
+		exited + loaded + `{"name": "main", "exitCode": 137, "reason": "OutOfMemoryError: x"}]`:                        "Failed NonZeroExit the Fargate task abc was killed for its use of memory",
+		exited + loaded + `{"name": "main", "exitCode": 1}, {"name": "container-1", "reason": "OutOfMemoryError: x"}]`: "was killed for its use of memory",
+		exited + loaded + `{"name": "main", "exitCode": 2}]`:                                                           "Error Lost the Fargate task abc ended with the code 2",
 	} {
 		r := newRig(t, "")
 		var event TaskEvent

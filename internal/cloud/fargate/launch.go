@@ -1,16 +1,14 @@
 // Package fargate is stile's side of the steps that run as Fargate tasks. A
 // Launcher starts them, a Desk serves their agents, and an Inbox answers for those
-// that stop without a word. No task is ever read back, so ECS's eventual consistency is no concern.
+// that stop without a word. No step's task is ever read back, so ECS's eventual consistency is no concern.
 package fargate
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,12 +16,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/blob/s3"
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/image"
+	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/netguard"
 	"github.com/stile-workflows/stile/internal/record"
 )
 
@@ -36,29 +36,38 @@ const (
 
 // Launcher starts attempts as tasks. It is safe for concurrent use.
 type Launcher struct {
-	settings    *stack.Settings
-	client      *ecs.Client
-	blobs       blob.Store
-	agents      *s3.Store
-	definitions *registry
-	pace        <-chan time.Time
+	settings     *stack.Settings
+	client       *ecs.Client
+	storage      record.Storage
+	agents       *s3.Store
+	images       *imageFinder
+	logins       *Logins
+	accessPoints *accessPoints
+	definitions  *registry
+	pace         <-chan time.Time
 }
 
 // NewLauncher returns that of a stack that has Fargate. It makes no request.
-func NewLauncher(settings *stack.Settings, config aws.Config, storage record.Storage) *Launcher {
+func NewLauncher(settings *stack.Settings, config aws.Config, runs *journal.Runs) *Launcher {
 	// Launch repeats calls itself, in step with the others, and needs to see each answer.
 	client := ecs.NewFromConfig(config, func(o *ecs.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 })
 	return &Launcher{
-		settings: settings, client: client, blobs: storage.Blobs,
-		agents:      s3.New(awss3.NewFromConfig(config), settings.Fargate.AgentBucket),
-		definitions: newRegistry(client, storage),
-		pace:        time.Tick(time.Second / launchesPerSecond),
+		settings: settings, client: client, storage: runs.Storage,
+		agents:       s3.New(awss3.NewFromConfig(config), settings.Fargate.AgentBucket),
+		images:       newImageFinder(settings, config, image.NewPins(runs)),
+		logins:       NewLogins(settings, config, runs.Storage),
+		accessPoints: newAccessPoints(settings, config, runs),
+		definitions:  newRegistry(client, runs.Storage),
+		pace:         time.Tick(time.Second / launchesPerSecond),
 	}
 }
 
 // Launch returns nil once ECS has the task, and otherwise the attempt's result.
 func (l *Launcher) Launch(ctx context.Context, task *model.Task) *model.Result {
 	r, err := l.prepare(ctx, task)
+	if errors.Is(err, image.ErrUnreachable) && !errors.Is(err, netguard.ErrForbidden) {
+		return new(job.Fault(model.ReasonTransient, "%v", err))
+	}
 	if err != nil {
 		return new(job.Fault(model.ReasonCannotStart, "%v", err))
 	}
@@ -67,7 +76,7 @@ func (l *Launcher) Launch(ctx context.Context, task *model.Task) *model.Result {
 	}
 	// A call that got no answer may have started a task, which this keeps from beginning.
 	if r.uncertain {
-		if err := job.Stop(ctx, l.blobs, task); err != nil {
+		if err := job.Stop(ctx, l.storage.Blobs, task); err != nil {
 			slog.WarnContext(ctx, "a step is left to its deadline, since its task may have started", "run", task.Run, "node", task.Name, "error", err)
 			return nil
 		}
@@ -77,64 +86,6 @@ func (l *Launcher) Launch(ctx context.Context, task *model.Task) *model.Result {
 		return new(job.Fault(model.ReasonTransient, "Fargate started no task in %v; lower the parallelism, or raise the account's quota: %v", stack.LaunchTime, err))
 	}
 	return new(job.Fault(model.ReasonCannotStart, "Fargate refused the task: %v", err))
-}
-
-// request is one attempt's call of RunTask.
-type request struct {
-	task       *model.Task
-	input      ecs.RunTaskInput
-	definition *ecs.RegisterTaskDefinitionInput
-	until      time.Time
-	// uncertain means that a call under the present clientToken got no answer.
-	uncertain bool
-	refusals  int
-}
-
-func (l *Launcher) prepare(ctx context.Context, task *model.Task) (*request, error) {
-	until := time.Now().Add(stack.LaunchTime)
-	if err := l.settings.Check(task); err != nil {
-		return nil, err
-	}
-	launch, err := l.settings.LaunchFor(task)
-	if err != nil {
-		return nil, err
-	}
-	agentURL, err := l.agents.PresignGet(ctx, l.settings.Fargate.AgentKey, stack.LaunchTime+stack.PullTime)
-	if err != nil {
-		return nil, err
-	}
-	ticket := job.Ticket{Attempt: job.AttemptOf(task), Desk: l.settings.Own + stack.DeskName}
-	if ticket.Token, err = book(ctx, l.blobs, task, until.Add(stack.PullTime)); err != nil {
-		return nil, err
-	}
-	return &request{task: task, input: l.input(launch, ticket, agentURL), definition: define(l.settings, launch.Image), until: until}, nil
-}
-
-// input has overrides of a fixed size, far below ECS's 8,192 characters.
-func (l *Launcher) input(launch stack.Launch, ticket job.Ticket, agentURL string) ecs.RunTaskInput {
-	fargate := l.settings.Fargate
-	text, _ := json.Marshal(ticket) // Strings and numbers always encode.
-	set := func(container, name, value string) types.ContainerOverride {
-		return types.ContainerOverride{Name: &container, Environment: []types.KeyValuePair{{Name: &name, Value: &value}}}
-	}
-	network := &types.AwsVpcConfiguration{Subnets: fargate.Subnets, SecurityGroups: fargate.SecurityGroups, AssignPublicIp: types.AssignPublicIpDisabled}
-	if fargate.PublicIP {
-		network.AssignPublicIp = types.AssignPublicIpEnabled
-	}
-	input := ecs.RunTaskInput{
-		Cluster: new(l.settings.Own + stack.TasksName), StartedBy: new(ticket.Attempt.String()), LaunchType: types.LaunchTypeFargate,
-		NetworkConfiguration: &types.NetworkConfiguration{AwsvpcConfiguration: network},
-		Overrides: &types.TaskOverride{
-			Cpu: new(strconv.Itoa(launch.Size.CPU)), Memory: new(strconv.Itoa(launch.Size.MemoryMiB)), TaskRoleArn: &launch.Role,
-			ContainerOverrides: []types.ContainerOverride{
-				set(job.Loader, agentVariable, agentURL), set(model.MainContainer, job.TicketVariable, string(text)),
-			},
-		},
-	}
-	if fargate.Spot {
-		input.LaunchType, input.CapacityProviderStrategy = "", []types.CapacityProviderStrategyItem{{CapacityProvider: new("FARGATE_SPOT"), Weight: 1}}
-	}
-	return input
 }
 
 // persist asks until ECS agrees, refuses for good, or the time is up.
@@ -151,7 +102,7 @@ func (l *Launcher) persist(ctx context.Context, r *request) error {
 			return err
 		}
 		time.Sleep(wait)
-		if stopped, _ := job.IsStopped(ctx, l.blobs, r.task); stopped {
+		if stopped, _ := job.IsStopped(ctx, l.storage.Blobs, r.task); stopped {
 			return nil // The driver has answered for it.
 		}
 	}
@@ -159,7 +110,11 @@ func (l *Launcher) persist(ctx context.Context, r *request) error {
 
 func (l *Launcher) try(ctx context.Context, r *request) error {
 	if r.input.TaskDefinition == nil {
-		arn, err := l.definitions.find(ctx, r.definition)
+		definition, err := l.define(ctx, r)
+		if err != nil {
+			return err
+		}
+		arn, err := l.definitions.find(ctx, definition)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/stile-workflows/stile/internal/cloud/job"
+	"github.com/stile-workflows/stile/internal/image"
+	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/testenv"
@@ -57,8 +60,26 @@ func (e *scriptedECS) Do(r *http.Request) (*http.Response, error) {
 }
 
 func (e *scriptedECS) launcher(storage record.Storage) *Launcher {
-	config := aws.Config{Region: "us-east-1", BaseEndpoint: new(nowhere), HTTPClient: e, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
-	return NewLauncher(newSettings(), config, storage)
+	l := NewLauncher(newSettings(), configWith(e), journal.New(storage))
+	l.images.transport = http.NewFileTransportFS(fstest.MapFS{}) // a registry that has nothing
+	return l
+}
+
+func configWith(client aws.HTTPClient) aws.Config {
+	keys := credentials.NewStaticCredentialsProvider("test", "test", "")
+	return aws.Config{Region: "us-east-1", BaseEndpoint: new(nowhere), HTTPClient: client, Credentials: keys}
+}
+
+// pinnedTask returns a task whose run has looked its image up already.
+func pinnedTask(t *testing.T, storage record.Storage, reference string) *model.Task {
+	task := newTask(reference)
+	_, err := image.NewPins(journal.New(storage)).Pin(t.Context(), task.Run, reference, func() (image.Pin, error) {
+		return image.Pin{Image: image.Image{Reference: reference, Digest: "digest of " + reference}}, nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return task
 }
 
 const nowhere = "http://127.0.0.1:1"
@@ -84,7 +105,7 @@ func TestLaunch(t *testing.T) {
 		{[]string{broken}, model.ReasonLost, true, 1},
 	} {
 		inVirtualTime(t, func(t *testing.T, storage record.Storage) {
-			e, task := &scriptedECS{script: c.script}, newTask("image")
+			e, task := &scriptedECS{script: c.script}, pinnedTask(t, storage, "image")
 			var got model.Reason
 			if result := e.launcher(storage).Launch(t.Context(), task); result != nil {
 				got = result.Reason
@@ -102,8 +123,8 @@ func TestDefinitionsAreSharedAndBounded(t *testing.T) {
 		e, began := &scriptedECS{script: []string{started}}, time.Now()
 		workers := []*Launcher{e.launcher(storage), e.launcher(storage)}
 		for i := range 110 {
-			for _, image := range []string{"favourite", fmt.Sprint("build:", i)} {
-				if result := workers[i%2].Launch(t.Context(), newTask(image)); result != nil {
+			for _, name := range []string{"favourite", fmt.Sprint("build:", i)} {
+				if result := workers[i%2].Launch(t.Context(), pinnedTask(t, storage, name)); result != nil {
 					t.Fatal(result.Message)
 				}
 			}

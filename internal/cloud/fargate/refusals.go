@@ -28,8 +28,11 @@ func answered(err error) bool {
 	return ok && response.HTTPStatusCode() >= http.StatusBadRequest && response.HTTPStatusCode() < http.StatusInternalServerError
 }
 
-// busy are ECS's words for "not now". Only the first comes with an error code of its own.
-var busy = []string{"throttl", "rate exceeded", "limit exceeded", "too many concurrent", "reached the limit", "capacity is unavailable"}
+// busy are AWS's words for "not now". Few of them come with an error code of their own.
+var busy = []string{
+	"throttl", "rate exceeded", "limit exceeded", "too many concurrent", "reached the limit", "capacity is unavailable",
+	"accesspointlimitexceeded",
+}
 
 // passing reports whether asking again may help.
 func passing(err error) bool {

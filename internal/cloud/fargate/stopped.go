@@ -49,14 +49,18 @@ func (i Inbox) Stopped(ctx context.Context, event TaskEvent) (_ struct{}, err er
 func (e *TaskEvent) result() *model.Result {
 	task, main, loader := &e.Detail, e.container(model.MainContainer), e.container(job.Loader)
 	id := task.TaskARN[strings.LastIndex(task.TaskARN, "/")+1:]
-	why := fmt.Sprintf("%.1000s", cmp.Or(main.Reason, loader.Reason, task.StoppedReason))
+	var reasons []string
+	for _, c := range task.Containers {
+		reasons = append(reasons, c.Reason)
+	}
+	why := fmt.Sprintf("%.1000s", cmp.Or(main.Reason, cmp.Or(reasons...), task.StoppedReason))
 	failed := func(reason model.Reason, message string) *model.Result {
 		return &model.Result{Verdict: model.Verdict{Phase: model.Failed, Reason: reason, Message: message}, Outputs: model.Outputs{ExitCode: main.ExitCode}}
 	}
 	switch {
 	case main.ExitCode != nil && *main.ExitCode == 0:
 		return nil
-	case strings.Contains(main.Reason+task.StoppedReason, "OutOfMemory"):
+	case strings.Contains(strings.Join(reasons, " ")+task.StoppedReason, "OutOfMemory"):
 		return failed(model.ReasonExitCode, fmt.Sprintf("the Fargate task %s was killed for its use of memory; %s", id, moreMemory))
 	case task.StopCode == "UserInitiated":
 		return failed(model.ReasonStopped, fmt.Sprintf("the Fargate task %s was stopped in ECS: %s", id, why))

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -14,17 +15,22 @@ const VisitVersion = 1
 // Loader names the container that brings the agent into a task.
 const Loader = "stile"
 
-// Where the loader leaves things, in a volume that the step's container has too.
+// Where the loader leaves things, in a volume that the step's containers have too.
 const (
 	AgentDir         = "/.stile"
 	AgentPath        = AgentDir + "/agent"
 	CertificatesPath = AgentDir + "/certificates"
-	// WorkPath is a folder that any user may write to.
+	// WorkPath is where the agents keep their files, and find each other.
 	WorkPath = AgentDir + "/work"
 )
 
-// TicketVariable is the agent's variable that holds its Ticket, as JSON.
-const TicketVariable = "STILE_TICKET"
+// An agent has one of these variables.
+const (
+	// TicketVariable holds the Ticket of the one that leads, as JSON.
+	TicketVariable = "STILE_TICKET"
+	// NameVariable holds the name by which the leader finds another.
+	NameVariable = "STILE_CONTAINER"
+)
 
 // Attempt names what a task is for.
 type Attempt struct {
@@ -90,6 +96,8 @@ type Visit struct {
 // Answer is the desk's output.
 type Answer struct {
 	Request
+	// Images come with the answer to Begin: those that the task was started with, by their names in the step.
+	Images map[string]image.Image `json:"images,omitempty"`
 	// Dismissal, if set, says why the agent is to stop. It then owes no result.
 	Dismissal string `json:"dismissal,omitempty"`
 }

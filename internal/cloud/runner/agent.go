@@ -19,7 +19,7 @@ const deskPatience = 5 * time.Minute
 
 var errDismissed = errors.New("dismissed")
 
-// Agent performs one attempt, as the entry point of the step's own image on Fargate.
+// Agent performs one attempt, as the entry point of the main container of a task on Fargate.
 type Agent struct {
 	Ticket job.Ticket
 	// Visit invokes the desk.
@@ -45,29 +45,33 @@ func (a *Agent) Run(ctx context.Context) error {
 }
 
 func (a *Agent) run(ctx context.Context) error {
-	request, err := a.ask(ctx, job.Begin, job.Reply{})
+	begun, err := a.ask(ctx, job.Begin, job.Reply{})
 	if err != nil {
 		return err
 	}
-	j, lent, err := open(ctx, request)
+	j, lent, err := open(ctx, begun.Request)
 	if err != nil {
 		return err
 	}
 	performing, stop := context.WithCancel(ctx)
 	defer stop()
 	blobs := &lease{current: lent, renew: func(ctx context.Context) (job.Request, error) {
-		request, err := a.ask(ctx, job.Renew, job.Reply{})
+		renewed, err := a.ask(ctx, job.Renew, job.Reply{})
 		if errors.Is(err, errDismissed) {
 			stop()
 		}
-		return request, err
+		return renewed.Request, err
 	}}
 	result := perform(performing, j, pod.Config{
-		InImage: true, Blobs: blobs, Secrets: request.Secrets, WorkDir: a.WorkDir, Environ: a.Environ,
+		InImage: true, TaskImages: begun.Images, Blobs: blobs, Secrets: begun.Secrets,
+		WorkDir: a.WorkDir, Environ: a.Environ,
 		Follow: func(_ *model.Task, chunk model.Chunk) { _, _ = io.WriteString(a.Log, chunk.Text) },
 	}, a.WorkDir)
 	if ctx.Err() != nil && result.Reason == model.ReasonStopped {
 		return errors.New("the task was interrupted")
+	}
+	if result.Reason == model.ReasonLost { // Another of its containers has ended, and the event will say why.
+		return errors.New(result.Message)
 	}
 	ctx = context.WithoutCancel(ctx) // The work is done, so it is worth the time that ECS leaves.
 	reply, err := pack(ctx, &j.Task, blobs, &result)
@@ -77,20 +81,20 @@ func (a *Agent) run(ctx context.Context) error {
 	return err
 }
 
-func (a *Agent) ask(ctx context.Context, purpose job.Purpose, reply job.Reply) (job.Request, error) {
+func (a *Agent) ask(ctx context.Context, purpose job.Purpose, reply job.Reply) (job.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, deskPatience)
 	defer cancel()
 	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
 		answer, err := a.Visit(ctx, job.Visit{Version: job.VisitVersion, Purpose: purpose, Ticket: a.Ticket, Key: a.key, Reply: reply})
 		if err == nil && answer.Dismissal != "" {
-			return job.Request{}, fmt.Errorf("%w: %s", errDismissed, answer.Dismissal)
+			return job.Answer{}, fmt.Errorf("%w: %s", errDismissed, answer.Dismissal)
 		} else if err == nil {
-			return answer.Request, nil
+			return answer, nil
 		}
 		slog.WarnContext(ctx, "stile's desk has not answered", "run", a.Ticket.Attempt.Run, "purpose", purpose, "error", err)
 		select {
 		case <-ctx.Done():
-			return job.Request{}, fmt.Errorf("invoke %s, to which the task's subnets need a route: %w", a.Ticket.Desk, err)
+			return job.Answer{}, fmt.Errorf("invoke %s, to which the task's subnets need a route: %w", a.Ticket.Desk, err)
 		case <-time.After(pause):
 		}
 	}

@@ -22,7 +22,12 @@ const (
 	DeskName = "desk"
 	// TasksName is that of the cluster, and of the family of task definitions.
 	TasksName = "steps"
+	// LoginsName starts those of the secrets from which ECS reads the logins of registries.
+	LoginsName = "logins/"
 )
+
+// OwnerTag has Settings.Own on the access points that the stack makes for runs.
+const OwnerTag = "stile"
 
 // Fargate is where the steps run whose image no runner stands in for.
 type Fargate struct {
@@ -46,9 +51,20 @@ type Fargate struct {
 	Loader      string `json:"loader"`
 	AgentBucket string `json:"agentBucket"`
 	AgentKey    string `json:"agentKey"`
+	// FileSystem holds the volumes of runs. RemoverRole is the ARN of the one role that may see them all.
+	FileSystem  string `json:"fileSystem"`
+	RemoverRole string `json:"removerRole"`
 }
 
-// Volume is a place in EFS. With no FileSystem it is a folder of the stack's own.
+// Architecture is that of its tasks, as Go and registries name it.
+func (f *Fargate) Architecture() string {
+	if f.ARM {
+		return "arm64"
+	}
+	return "amd64"
+}
+
+// Volume is a place in EFS.
 type Volume struct {
 	FileSystem  string `json:"fileSystem,omitempty"`
 	AccessPoint string `json:"accessPoint,omitempty"`
@@ -62,19 +78,4 @@ func (s *Settings) OnFargate(task *model.Task) bool {
 	}
 	runner, err := s.RunnerFor(task)
 	return err != nil || matchAll(s.Fargate.Images, imagesOf(pod)) && !s.suits(runner, task)
-}
-
-// Launch is what ECS needs to know of a task.
-type Launch struct {
-	Image string
-	Size  Size
-	// Role is the ARN of what the step acts as.
-	Role string
-}
-
-// LaunchFor describes a task that is OnFargate, and that Check accepts.
-func (s *Settings) LaunchFor(task *model.Task) (Launch, error) {
-	pod := task.Action.Pod
-	size, err := sizeOf(pod)
-	return Launch{Image: imagesOf(pod)[0], Size: size, Role: s.RoleFor(task)}, err
 }
