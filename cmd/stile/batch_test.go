@@ -43,3 +43,43 @@ func TestStoppedBatchContinues(t *testing.T) {
 		})
 	}
 }
+
+// interruptedBatch has the row a done, b cut short and c to come. Each row's exit handler leaves a trace of its own.
+func interruptedBatch(t *testing.T) place {
+	p := newPlace(t)
+	p.write("row.yaml", perRow+`  - {name: bye, container: {command: [sh, -c, 'echo {{workflow.parameters.id}} >> "$WORK/byes"']}}
+  onExit: bye
+  arguments: {parameters: [{name: id}]}
+`)
+	p.write("rows.csv", "id\na\nb\nc\n")
+	leash := p.newLeash()
+	submit := p.start("batch", "submit", "row.yaml", "rows.csv", "--name", "rows", "--parallelism", "1")
+	leash.awaitHeld()
+	submit.kill()
+	leash.awaitDropped()
+	return p
+}
+
+func TestEndingARowOfAnInterruptedBatchStartsNoOther(t *testing.T) {
+	for verb, byes := range map[string]string{"stop": "a\nb\n", "terminate": "a\n"} {
+		t.Run(verb, func(t *testing.T) {
+			p := interruptedBatch(t)
+			p.run(0, verb, "rows-2")
+			p.run(0, "delete", "--completed")
+			expectText(t, p.run(1, "get", "rows-3"), "no run")
+			p.expectFile("trace", "a\nb\n")
+			p.expectFile("byes", byes)
+			expectText(t, p.run(1, "batch", "continue", "rows"), "2 succeeded, 1 failed")
+		})
+	}
+}
+
+func TestStoppingABatchRunsOnlyExitHandlers(t *testing.T) {
+	p := interruptedBatch(t)
+	expectText(t, p.run(0, "batch", "stop", "rows"), "1 succeeded, 1 failed; 1 never started")
+	expectText(t, p.run(1, "batch", "continue", "rows"), "stile batch retry rows")
+	p.expectFile("trace", "a\nb\n")
+	p.expectFile("byes", "a\nb\n")
+	expectText(t, p.run(0, "batch", "retry", "rows"), "3 succeeded, 0 failed")
+	p.expectFile("trace", "a\nb\nb\nc\n")
+}

@@ -123,9 +123,12 @@ func (s *Instances) Ended(ctx context.Context, state *model.State) error {
 	return s.advance(ctx, in)
 }
 
-// Record implements service.Sequencer. A job that displaced the run waits until the instance is taken up.
+// Record implements service.Sequencer. A job that displaced the run is left to TakeUp or Heal.
 func (s *Instances) Record(ctx context.Context, state *model.State) error {
-	_, err := s.fold(ctx, state)
+	in, err := s.fold(ctx, state)
+	if err == nil && in.Job != nil {
+		_, err = s.unlaunched.Put(ctx, string(in.Job.Execution.ID), store.Any, mark{in.Name, now().Now})
+	}
 	return err
 }
 

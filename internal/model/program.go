@@ -20,6 +20,8 @@ type Program struct {
 	// Entry calls the entry point. Its arguments are the workflow's own, which
 	// {{workflow.parameters}} reads, and its handlers are the workflow's.
 	Entry Call `json:"entry"`
+	// OverriddenEntry is the entry point that the file names, if a user named one.
+	OverriddenEntry string `json:"overriddenEntry,omitempty"`
 	// Templates holds all that Entry can reach, by keys of the front end's choice.
 	Templates map[string]*Template `json:"templates"`
 	// ConfigMaps holds the data, by name and key, of those that may be read.
@@ -93,6 +95,8 @@ type Declaration struct {
 	Supplied bool `json:"supplied,omitempty"`
 	// Verbatim marks an argument of the workflow whose Value is data: what looks like a tag in it stays text.
 	Verbatim bool `json:"verbatim,omitempty"`
+	// Overridden is the value that the file gives an argument of the workflow, if a user gave another.
+	Overridden *string `json:"overridden,omitempty"`
 
 	// Default applies when the source yields nothing.
 	Default    *string  `json:"default,omitempty"`

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -102,7 +103,8 @@ func (p *Program) WithParameters(parameters []Parameter) (*Program, error) {
 		if enum := arguments[i].Enum; len(enum) > 0 && !slices.Contains(enum, given.Value) {
 			return nil, fmt.Errorf("parameter %q must be one of %q, not %q", given.Name, enum, given.Value)
 		}
-		arguments[i] = Declaration{Name: given.Name, Value: &given.Value, Enum: arguments[i].Enum}
+		was := arguments[i]
+		arguments[i] = Declaration{Name: given.Name, Value: &given.Value, Enum: was.Enum, Overridden: cmp.Or(was.Overridden, was.Value)}
 	}
 	return &program, nil
 }

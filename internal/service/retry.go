@@ -1,8 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -117,7 +119,34 @@ func (s *Service) recompile(ctx context.Context, was *model.Program, correction 
 	}
 	submission.Parameters = append(submission.Parameters, correction.Parameters...)
 	launch, warnings, err := s.Compile(ctx, submission)
-	return launch.Program, warnings, err
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, message := range passedOver(was, launch.Program, submission.Entrypoint, correction.Parameters) {
+		warnings = append(warnings, model.Problem{File: correction.File.Name, Warning: true, Message: message})
+	}
+	return launch.Program, warnings, nil
+}
+
+// passedOver tells of the entry point and the defaults that a corrected file changes, and that the run goes on without.
+func passedOver(was, is *model.Program, entry string, given []model.Parameter) (messages []string) {
+	if written := is.OverriddenEntry; written != "" && written != entry && written != was.OverriddenEntry {
+		messages = append(messages, fmt.Sprintf("the entrypoint is now %q, but the run goes on from %q; to start there, submit the file", written, entry))
+	}
+	before := map[string]*string{}
+	for _, argument := range was.Entry.Arguments.Parameters {
+		before[argument.Name] = cmp.Or(argument.Overridden, argument.Value)
+	}
+	for _, argument := range is.Entry.Arguments.Parameters {
+		name, written := argument.Name, argument.Overridden
+		_, isGiven := (&model.Values{Parameters: given}).Parameter(name)
+		if written == nil || isGiven || *written == *argument.Value || before[name] != nil && *written == *before[name] {
+			continue
+		}
+		messages = append(messages, fmt.Sprintf(
+			"the parameter %q is now %.200q by default, but the run keeps the value that it had; to change that, pass -p %[1]s=VALUE", name, *written))
+	}
+	return messages
 }
 
 // awaitClosing gives a run that has ended a moment for its last effects, so that whoever has seen it

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -219,6 +220,36 @@ func TestRetryingAPlaybookCleansUpAgainOnlyWhereItFailed(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"deploy h1", "tidy h1"}, commandsOf(rollout{}.drive(t, state))); diff != "" {
 		t.Errorf("the second try ran (-want +got):\n%s", diff)
+	}
+}
+
+func TestARescuedFailureStaysOnlyIfItsHostWentOn(t *testing.T) {
+	state := siteState(t, `
+- hosts: h1,h2
+  gather_facts: false
+  tasks:
+    - block: [command: "fetch {{ inventory_hostname }}"]
+      rescue: [command: "mirror {{ inventory_hostname }}"]
+    - command: unpack {{ inventory_hostname }}
+    - command: start {{ inventory_hostname }}
+`)
+	rollout{verdict: func(task model.Task) model.Verdict {
+		if regexp.MustCompile("fetch|unpack h2|start").MatchString(task.Action.Module.Args) {
+			return model.Verdict{Phase: model.Failed, Reason: model.ReasonExitCode}
+		}
+		return model.Verdict{Phase: model.Succeeded}
+	}}.drive(t, state)
+	run, _ := core.Load(state)
+	changes, err := run.Restart(model.Mending{})
+	if err != nil || state.Apply(&changes) != nil {
+		t.Fatal(err)
+	}
+	want := []string{"fetch h2", "unpack h2", "start h1", "start h2"}
+	if diff := cmp.Diff(want, commandsOf(rollout{reloads: true}.drive(t, state))); diff != "" {
+		t.Errorf("the second try ran (-want +got):\n%s", diff)
+	}
+	if recap := state.Recap(); state.Status().Phase != model.Succeeded || recap["h1"].Rescued != 1 || recap["h2"].Rescued != 0 {
+		t.Errorf("it ended as %v, with %+v", state.Status().Verdict, recap)
 	}
 }
 

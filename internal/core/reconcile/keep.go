@@ -9,9 +9,9 @@ func (s *sorter) list() []model.Kept {
 		s.sortInDialect()
 	}
 	var list []model.Kept
-	overruled := s.overruled()
+	named := s.withAllAbove(func(n *node) bool { return s.from[n] })
 	for _, n := range s.nodes[1:] {
-		how, listed := s.keeping(n, overruled[n.ID])
+		how, listed := s.keeping(n, named[n.ID])
 		if !listed {
 			continue
 		}
@@ -21,7 +21,7 @@ func (s *sorter) list() []model.Kept {
 		}
 		list = append(list, kept)
 	}
-	return append(list, s.unreached(overruled)...)
+	return append(list, s.unreached()...)
 }
 
 // sortInDialect lets no group stay, since the hosts that enter one depend on all that went before.
@@ -49,19 +49,19 @@ func (s *sorter) sortInDialect() {
 	}
 }
 
-// overruled marks the nodes that a user names, those that were kept and no longer are, and all above them.
-func (s *sorter) overruled() []bool {
+// withAllAbove marks the nodes for which such holds, and all above them.
+func (s *sorter) withAllAbove(such func(*node) bool) []bool {
 	marked := make([]bool, len(s.nodes))
 	for id := len(s.nodes) - 1; id > 0; id-- {
 		n := s.nodes[id]
-		marked[id] = marked[id] || s.from[n] || n.Kept && s.fates[id] >= goesOn
+		marked[id] = marked[id] || such(n)
 		marked[n.Parent] = marked[n.Parent] || marked[id]
 	}
 	return marked
 }
 
 // keeping says how much of a node is kept. One that goes on needs no listing: the nodes below it lead to it.
-func (s *sorter) keeping(n *node, overruled bool) (how model.Keeping, listed bool) {
+func (s *sorter) keeping(n *node, named bool) (how model.Keeping, listed bool) {
 	switch fate := s.fates[n.ID]; {
 	case n.Role == model.RoleStage:
 		return 0, false
@@ -76,17 +76,18 @@ func (s *sorter) keeping(n *node, overruled bool) (how model.Keeping, listed boo
 	case n.Memo == nil:
 		return 0, false
 	default:
-		remembered := n.Status.Phase == model.Succeeded && (overruled || fate == goesOn)
+		remembered := n.Status.Phase == model.Succeeded && (named || fate == goesOn)
 		return model.KeepNothing, remembered || n.Status.Phase != model.Succeeded && s.bypassesCache(n)
 	}
 }
 
-// unreached lists what was kept before that this try did not come to. Where something is
-// overruled it is dropped, since it may have come after that.
-func (s *sorter) unreached(overruled []bool) (list []model.Kept) {
+// unreached lists what was kept before that this try did not come to. It is dropped beside a node
+// that a user names, or that was kept and no longer is, since it may have come after that.
+func (s *sorter) unreached() (list []model.Kept) {
 	if s.history.root == nil {
 		return nil
 	}
+	overruled := s.withAllAbove(func(n *node) bool { return s.from[n] || n.Kept && s.fates[n.ID] >= goesOn })
 	reached := map[*past]*node{}
 	for _, n := range s.nodes {
 		began := n.Kept || n.Status.StartedAt != 0 || n.Status.Phase == model.Skipped || n.parent == nil

@@ -10,6 +10,8 @@ type past struct {
 	parent  *past
 	keeping model.Keeping
 	byHand  *model.Outputs
+	// sameMoment is set if it is to be prepared as it was then, for its own sake or that of what is below it.
+	sameMoment bool
 	// parts are its children and its handlers in that try, as far as they are listed.
 	parts []*past
 	// named finds the calls, items and handlers below it, whichever try they are from.
@@ -46,6 +48,9 @@ func newHistory(state *model.State) history {
 	}
 	for _, kept := range state.Restart.Kept {
 		p := h.add(kept.Try, kept.Node, kept.How == model.KeepWhole)
+		for above := p; above != nil && !above.sameMoment && kept.How != model.KeepNothing; above = above.parent {
+			above.sameMoment = true
+		}
 		if kept.ByHand != nil {
 			p.byHand = kept.ByHand
 			continue

@@ -35,6 +35,9 @@ func (c *compiler) override(written syntax.Arguments, given []model.Parameter, s
 		c.checkName("parameter", document.Text{Value: name, At: spec.Key("arguments")}, valueName)
 		c.checkEnum(p, document.Text{Value: values[name], At: p.At.Key("enum")})
 		arguments.Parameters[i] = model.Declaration{Name: name, Description: p.Description.Value, Enum: choices(p), Value: new(values[name])}
+		if p.Value != nil {
+			arguments.Parameters[i].Overridden = new(p.Value.Text)
+		}
 	}
 	arguments.Artifacts = s.artifactArguments(written.Artifacts, !c.partial)
 	return arguments

@@ -43,6 +43,9 @@ func (c *compiler) document(m *manifest, options Options) *model.Program {
 
 	s := scope{compiler: c, unit: c.ownUnit(m, home), lenient: true}
 	program.Entry = s.entry(arguments, options.Entrypoint)
+	if options.Entrypoint != "" {
+		program.OverriddenEntry = spec.Entrypoint.Value
+	}
 	s.settings(program)
 	c.compilePending()
 	program.Templates, program.ConfigMaps = maps.Clone(c.templates), maps.Clone(c.configMaps)
