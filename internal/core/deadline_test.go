@@ -76,3 +76,21 @@ func TestAnEndlessRecursionEndsEarlyWhateverCarriesItOn(t *testing.T) {
 		})
 	}
 }
+
+func TestALatePassLeavesNewWorkToTheNext(t *testing.T) {
+	state := newState(workflowtest.Compile(t, `
+  templates:
+  - {name: main, steps: [[{name: each, template: do, withSequence: {count: 50}}]]}
+`))
+	run, err := core.Load(state)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for started, passes := 0, 0; started < 50; passes++ {
+		plan := run.Reconcile(model.Pass{Now: epoch, Capacity: 100, Late: func() bool { return true }})
+		if len(plan.Start) > 1 || plan.WakeAt != model.At(epoch) && started < 49 || passes > 200 {
+			t.Fatalf("pass %d starts %d steps, and wants the next at %v", passes, len(plan.Start), plan.WakeAt)
+		}
+		started += len(plan.Start)
+	}
+}

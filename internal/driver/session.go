@@ -17,6 +17,9 @@ import (
 	"github.com/stile-workflows/stile/internal/store"
 )
 
+// longPass is how long a pass goes on starting things, before the driver looks at its timers and its inbox.
+const longPass = 500 * time.Millisecond
+
 // session is one call of Drive.
 type session struct {
 	*Driver
@@ -114,6 +117,7 @@ func (s *session) outOfTime() bool {
 func (s *session) pass(ctx context.Context, leaving bool) error {
 	now := time.Now()
 	input := model.Pass{Now: now, Seed: rand.Uint64(), Events: s.events, Capacity: s.Capacity, Place: s.placer(now)}
+	input.Late = func() bool { return time.Since(now) > longPass }
 	if leaving {
 		input.Capacity = 0
 	}

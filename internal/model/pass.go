@@ -11,6 +11,9 @@ type Pass struct {
 	// Capacity caps the attempts in flight. With 0, nothing new starts.
 	Capacity int
 	Place    Placer
+	// Late, if set, says that the pass has taken long. It then leaves new work to the next, so
+	// that deadlines and requests to stop are heard however costly that work is.
+	Late func() bool
 	// Foresee looks ahead instead of running: values may be Unknown, and what
 	// they leave open is reported as Doubts. Set it on all passes of a Run, or on none.
 	Foresee bool

@@ -78,6 +78,9 @@ func (w *Whens) compile(pieces []expression.Piece) (*govaluate.EvaluableExpressi
 		return nil, nil, err
 	}
 	shape, values, err := shapeOf(tokens)
+	if err == nil {
+		err = checkCost(tokens)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -189,3 +189,16 @@ func BenchmarkWhen(b *testing.B) {
 		}
 	}
 }
+
+func TestACostlyConditionIsRefused(t *testing.T) {
+	long := strings.Repeat("a", 900_000)
+	for _, when := range []string{
+		"'" + long + "' =~ '(a?){1000}b'",
+		"'" + long + "' !~ '(a?){10' + '00}b'",
+		"'" + long + "'" + strings.Repeat(" + 'a'", 4000) + " == 'b'",
+	} {
+		if _, _, err := new(Whens).Evaluate(when, &expression.Cache{}, expression.Env{}); err == nil || !strings.Contains(err.Error(), "limit") {
+			t.Errorf("%.20s...%s: got %v", when, when[len(when)-20:], err)
+		}
+	}
+}

@@ -28,15 +28,35 @@ type evaluation struct {
 	reads   []*read
 	missing error
 	// trees keeps the maps built from the scope, for reads inside a loop.
-	trees    map[string]map[string]any
-	lastJSON parsedJSON
+	trees map[string]map[string]any
+	// texts keeps what each read found, since a scope may have to work for it.
+	texts       map[textRead]readText
+	lastJSON    parsedJSON
+	lastPath    parsedPath
+	lastPattern compiledPattern
 	budget
 }
 
+type textRead struct {
+	name    string
+	mention *read
+}
+
+type readText struct {
+	value any
+	// missing is why the value is nil.
+	missing error
+}
+
 func (p *program) run(env Env) (outcome, error) {
+	allowance := cmp.Or(env.Allowance, &Allowance{})
+	if allowance.steps > maxStepsAllowed {
+		return outcome{}, errAllowance
+	}
 	e := &evaluation{env: env, reads: p.reads}
 	machine := vm.VM{MemoryBudget: maxAllocations}
 	value, err := machine.Run(p.code, e)
+	allowance.steps += min(e.steps, maxSteps) + min(e.bytes, maxDataBytes)/scannedPerStep
 	if err != nil {
 		return outcome{}, e.explain(oneLine(err))
 	}
@@ -71,6 +91,9 @@ func (e *evaluation) Read(index int, path ...any) (any, error) {
 		}
 		names = append(names, name)
 	}
+	if err := e.spendOnPath(path); err != nil {
+		return nil, err
+	}
 	if len(names) == 0 {
 		all, err := e.everything()
 		return descend(all, path, mention), err
@@ -82,13 +105,43 @@ func (e *evaluation) Read(index int, path ...any) (any, error) {
 	if isFunction(names[0]) || mention.called {
 		return e.function(name)
 	}
-	value, err := e.variable(name, mention.asText)
-	if isMissing(err) {
-		return nil, e.excuse(names, mention, err)
-	} else if err != nil {
+	text, err := e.readOnce(names, textRead{name, mention})
+	if text.missing != nil || err != nil {
+		e.missing = cmp.Or(text.missing, e.missing)
 		return nil, err
 	}
-	return descend(value, path[len(names):], mention), nil
+	return descend(text.value, path[len(names):], mention), nil
+}
+
+func (e *evaluation) spendOnPath(path []any) error {
+	bytes := 0.0
+	for _, step := range path {
+		bytes += elementBytes + length(step)
+	}
+	return e.spend(scanning(bytes))
+}
+
+func (e *evaluation) readOnce(names []string, what textRead) (readText, error) {
+	if text, known := e.texts[what]; known {
+		return text, nil
+	}
+	if err := e.spend(budget{steps: lookupSteps}); err != nil {
+		return readText{}, err
+	}
+	value, err := e.variable(what.name, what.mention.asText)
+	text := readText{value: value}
+	if isMissing(err) {
+		err = e.excuse(names, what.mention, err)
+		text = readText{missing: e.missing}
+	}
+	if err != nil {
+		return readText{}, err
+	}
+	if e.texts == nil {
+		e.texts = map[textRead]readText{}
+	}
+	e.texts[what] = text
+	return text, nil
 }
 
 func descend(value any, path []any, mention *read) any {
@@ -181,6 +234,9 @@ var roots = []string{"inputs", "item", "lastRetry", "node", "outputs", "pod", "r
 
 func (e *evaluation) everything() (map[string]any, error) {
 	all := map[string]any{}
+	if err := e.spend(budget{steps: lookupSteps * float64(len(roots))}); err != nil {
+		return nil, err
+	}
 	for _, root := range roots {
 		if value, err := e.variable(root, false); err == nil {
 			all[root] = value

@@ -37,6 +37,8 @@ type Env struct {
 	// Extra holds further top-level variables and Go functions for expressions.
 	// They hide the Scope's variables of the same root.
 	Extra map[string]any
+	// Allowance, if set, is shared with other evaluations.
+	Allowance *Allowance
 	// Foresee says that values may hold model.Unknown, and that the time and randomness are unknown.
 	Foresee bool
 	witness *witness

@@ -203,6 +203,26 @@ func TestLimits(t *testing.T) {
 		big + "sprig.wrapWith(1, s, s)",
 		big + "sprig.join(s, 1..1000)",
 		big + "sprig.regexReplaceAll('', '" + strings.Repeat("b", 100) + "', s)",
+		"let s = 1..400000; count(1..400000, {sum(s) > 0})",
+		"let s = 1..400000; let t = 1..400000; count(s, {s == t})",
+		"let s = 1..400000; let l = [s, s]; count(s, {(1..2) in l || s in l})",
+		"count(1..1000000, {" + strings.Repeat("# * 2 > 0 && ", 1000) + "true})",
+		"uniq(map(1..3000, 1..500))",
+		"count(1..1000000, {timezone('Europe/Zurich') != nil})",
+		big + "count(1..1000000, {indexOf(s, 'b') > 0})",
+		big + "count(1..1000000, {len(s) > 0})",
+		big + "count(1..1000000, {s[1:] == ''})",
+		big + "let m = {a: 1}; count(1..1000000, {m[s] == 1})",
+		big + "sortBy(1..100000, s)",
+		big + "trim(s, sprig.repeat(100000, 'é') + 'a')",
+		big + "sprig.trimAll(sprig.repeat(100000, 'é') + 'a', s)",
+		big + "s matches '(a?){1000}b'",
+		big + "s matches '(a?){1000}' + 'b'",
+		big + "sprig.regexMatch('(a?){1000}b', s)",
+		big + "sprig.regexSplit('\\\\Ba*b|a', s, -1)",
+		"jsonpath('[[[[[[[[1]]]]]]]]', '$" + strings.Repeat("[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0]", 8) + "')",
+		"jsonpath(toJson(1..100000), '$[?count($[*]) < 0]')",
+		"let d = toJson(1..100000); count(1..100000, {len(jsonpath(d, '$[?@ < 0]')) > 0})",
 		"sprig.repeat(1000000000000, 'ab')",
 		"sprig.nindent(1000000000000, 'a')",
 		"sprig.until(1000000000000)",
@@ -217,7 +237,24 @@ func TestLimits(t *testing.T) {
 		cases[source] = "the limit of"
 	}
 	checkErrors(t, cases)
-	checkValues(t, map[string]string{"len(filter(map(1..100000, ({n: # + 1})), .n % 2 == 0))": "50000"})
+	const words = "let s = sprig.repeat(100000, 'two words '); "
+	checkValues(t, map[string]string{
+		"len(filter(map(1..100000, ({n: # + 1})), .n % 2 == 0))":                        "50000",
+		"let l = map(1..3000, string(#)); count(l, # in l)":                             "3000",
+		"len(jsonpath(toJson(map(1..50000, ({id: #, n: 'x'}))), '$[?(@.id > 10)].id'))": "49990",
+		words + "len(sprig.regexFindAll('[a-z]+', s, -1))":                              "200000",
+		words + "len(sprig.regexReplaceAll('x*', 'é' + s[:9], '-'))":                    "21",
+		words + "s matches '(?i)error: .*(disk|memory) is full'":                        "false",
+	})
+}
+
+func TestExpressionsShareAnAllowance(t *testing.T) {
+	var c Cache
+	env := Env{Allowance: &Allowance{}}
+	_, err := c.Render(strings.Repeat("{{= any(1..3000000, true) }}", 1000), env)
+	if !errors.Is(err, errAllowance) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestReferences(t *testing.T) {

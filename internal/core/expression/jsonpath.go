@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/theory/jsonpath"
 )
 
 const (
@@ -42,28 +40,31 @@ func (e *evaluation) jsonPath(source any, path string) (any, error) {
 		}
 		source = e.lastJSON.value
 	}
-	value, err := query(source, strings.TrimSpace(path))
+	value, err := e.query(source, strings.TrimSpace(path))
 	if err != nil {
 		return nil, fmt.Errorf("jsonpath %q: %w", Excerpt(path), err)
 	}
 	return value, e.spendOn(value)
 }
 
-func query(root any, path string) (any, error) {
+func (e *evaluation) query(root any, path string) (any, error) {
 	if len(path) > maxPathBytes || strings.Count(path, "..") > maxDescents {
 		return nil, fmt.Errorf(`the limit is %d bytes and %d uses of ".."`, maxPathBytes, maxDescents)
 	}
 	if parent, ok := strings.CutSuffix(path, ".length"); ok {
-		switch value, _ := query(root, parent); value.(type) {
+		switch value, _ := e.query(root, parent); value.(type) {
 		case []any, string:
 			return int(length(value)), nil
 		}
 	}
-	parsed, err := jsonpath.Parse(standardPath(path))
+	parsed, err := e.parsePath(path)
 	if err != nil {
 		return nil, err
 	}
-	found := parsed.SelectLocated(root)
+	found, err := e.follow(parsed, root)
+	if err != nil {
+		return nil, err
+	}
 	if parsed.Query().Singular() != nil {
 		if len(found) == 0 {
 			return nil, fmt.Errorf("nothing is there in the %s", kindOfJSON(root))

@@ -3,9 +3,6 @@ package expression
 import (
 	"fmt"
 	"reflect"
-	"slices"
-
-	"github.com/expr-lang/expr/ast"
 )
 
 // The limits of one expression.
@@ -14,20 +11,28 @@ const (
 	maxSyntaxNodes = 10_000
 	// maxAllocations is expr's memory budget, which counts elements and the growth of strings.
 	maxAllocations = 4_000_000
-	// maxSteps bounds the items that loops such as map and filter visit in all.
+	// maxSteps bounds its time. A step is one turn of a simple loop, or as much other work.
 	maxSteps = 5_000_000
+	// maxStepsAllowed bounds the time of the expressions that share an Allowance.
+	maxStepsAllowed = 2 * maxSteps
 	// maxDataBytes bounds a result, and all that is built on the way to it.
 	maxDataBytes = 128 << 20
 	// elementBytes is what an element of a list or a map weighs besides its content.
 	elementBytes  = 16
 	maxValueDepth = 1000
-	// comparisonsPerStep is how many elements or bytes a search passes for the price of one step.
+	// For the price of one step, a search passes so many elements, and a scan so much of a value's weight.
 	comparisonsPerStep = 25
+	scannedPerStep     = 80
+	// zoneSteps is the price of loading a time zone.
+	zoneSteps = 50
+	// lookupSteps is the price of asking the scope for a variable.
+	lookupSteps = 20
 )
 
 var (
 	errAllocations = fmt.Errorf("it builds more than the limit of %d elements or characters; do this work in a step", maxAllocations)
-	errSteps       = fmt.Errorf("it loops more than the limit of %d times; do this work in a step", maxSteps)
+	errSteps       = fmt.Errorf("it loops, scans or matches more than the limit of %d steps; do this work in a step", maxSteps)
+	errAllowance   = fmt.Errorf("the expressions before it have used the limit of %d steps; do their work in a step", maxStepsAllowed)
 	errData        = fmt.Errorf("it handles more than the limit of %d MiB; do this work in a step", maxDataBytes>>20)
 	errDepth       = fmt.Errorf("a value contains itself, or is nested deeper than the limit of %d", maxValueDepth)
 )
@@ -54,66 +59,29 @@ func (b *budget) spendOn(value any) error {
 	if err != nil {
 		return err
 	}
-	return b.spend(budget{bytes: float64(size)})
+	return b.spend(budget{steps: 1, bytes: float64(size)})
 }
 
-// builders are the builtins that copy or multiply data.
-var builders = []string{
-	"concat", "fromBase64", "fromJSON", "fromPairs", "groupBy", "lower", "map", "merge", "replace", "string", "toBase64", "upper",
+// Allowance bounds what several evaluations may cost together. The zero value is unspent.
+type Allowance struct{ steps float64 }
+
+func scanning(bytes float64) budget { return budget{steps: 1 + bytes/scannedPerStep} }
+
+// comparing is the price of so many comparisons between values of some weight.
+func comparing(comparisons, weight float64) budget {
+	const plainWeight = 128
+	return budget{steps: comparisons * max(1, weight/plainWeight) / comparisonsPerStep}
 }
 
-// meter makes a node pay for the work that expr's own budget does not count:
-// loops, searches, copies, and values that hold one part many times.
-func meter(node *ast.Node) {
-	builds := false
-	switch n := (*node).(type) {
-	case *ast.ArrayNode, *ast.MapNode:
-		builds = true
-	case *ast.BinaryNode:
-		builds = n.Operator == "+"
-		if n.Operator == "in" && !is[*ast.BinaryNode](n.Right) { // a range becomes two comparisons
-			n.Right = callOf("Search", n.Right)
-		} else if n.Operator == "contains" || n.Operator == "matches" {
-			n.Left = callOf("Search", n.Left)
-		}
-	case *ast.BuiltinNode:
-		builds = slices.Contains(builders, n.Name)
-		if slices.ContainsFunc(n.Arguments, is[*ast.PredicateNode]) {
-			n.Arguments[0] = callOf("Loop", n.Arguments[0])
-		} else if n.Name == "uniq" && len(n.Arguments) > 0 {
-			n.Arguments[0] = callOf("SearchEach", n.Arguments[0])
-		}
-	}
-	if builds {
-		ast.Patch(node, callOf("Built", *node))
-	}
+// pairwise is the price of comparing each item of a list with every other.
+func pairwise(list any) budget {
+	items := length(list)
+	size, _ := weigh(list)
+	return comparing(items*items/2+items, float64(size)/max(items, 1))
 }
 
-// Built pays for a new value, and returns it.
-func (e *evaluation) Built(value any) (any, error) {
-	return value, e.spendOn(value)
-}
-
-// Search pays for one search of a list or a text, and returns it.
-func (e *evaluation) Search(value any) (any, error) {
-	if reflect.ValueOf(value).Kind() == reflect.Map {
-		return value, nil
-	}
-	return value, e.spend(budget{steps: length(value) / comparisonsPerStep})
-}
-
-// SearchEach pays for a search of list for each of its items, and returns it.
-func (e *evaluation) SearchEach(list any) (any, error) {
-	return list, e.spend(pairwise(length(list)))
-}
-
-func pairwise(items float64) budget {
-	return budget{steps: items * items / 2 / comparisonsPerStep}
-}
-
-// Loop pays for a visit to each item of list, and returns it.
-func (e *evaluation) Loop(list any) (any, error) {
-	return list, e.spend(budget{steps: length(list)})
+func trimming(text, cutset string) budget {
+	return scanning(float64(len(text))*(1+float64(len(cutset))/16) + float64(len(cutset)))
 }
 
 func length(value any) float64 {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -49,7 +48,11 @@ func (e *evaluation) callSprig(name string, function reflect.Value, arguments []
 	if err != nil {
 		return nil, err
 	}
+	before := e.bytes
 	if err := e.spendOn(arguments); err != nil {
+		return nil, err
+	}
+	if err := e.spend(sprigReading(name, e.bytes-before)); err != nil {
 		return nil, err
 	}
 	// The result is paid for once it is known; the forecast only has to be affordable.
@@ -93,10 +96,27 @@ func fitArguments(function reflect.Type, arguments []any) ([]reflect.Value, erro
 	return in, nil
 }
 
+// sprigReading is the price of a call by the weight of its arguments.
+func sprigReading(name string, bytes float64) budget {
+	const callSteps, slowBytesPerStep = 5, 2
+	switch name = strings.TrimPrefix(strings.ToLower(name), "must"); name {
+	case "deepcopy", "merge", "mergeoverwrite", "addf", "add1f", "subf", "mulf", "divf":
+		return budget{steps: 10*callSteps + bytes/slowBytesPerStep}
+	case "dateinzone", "date_in_zone", "htmldateinzone":
+		return budget{steps: zoneSteps + scanning(bytes).steps}
+	default:
+		return budget{steps: callSteps + 4*scanning(bytes).steps}
+	}
+}
+
 // sprigForecast estimates the cost of the calls whose work can far exceed their arguments.
 func sprigForecast(name string, in []reflect.Value) budget {
 	number := func(i int) float64 { return float64(in[i].Int()) }
 	size := func(i int) float64 { return length(in[i].Interface()) }
+	weight := func(i int) float64 {
+		bytes, _ := weigh(in[i].Interface())
+		return float64(bytes)
+	}
 	count := func(i int, part string) float64 { return float64(strings.Count(in[i].String(), part)) }
 	switch strings.TrimPrefix(strings.ToLower(name), "must") {
 	case "repeat":
@@ -121,7 +141,17 @@ func sprigForecast(name string, in []reflect.Value) budget {
 	case "replace":
 		return budget{bytes: count(2, in[0].String()) * size(1)}
 	case "regexreplaceall", "regexreplaceallliteral":
-		return budget{bytes: countMatches(in[0].String(), in[1].String())*size(2) + count(2, "$")*size(1)}
+		cost, matches := findingAll(in[0].String(), in[1].String())
+		cost.bytes = matches*size(2) + count(2, "$")*size(1)
+		return cost
+	case "regexfindall", "regexsplit":
+		cost, _ := findingAll(in[0].String(), in[1].String())
+		return cost
+	case "regexmatch", "regexfind":
+		pattern := patternSize(in[0].String())
+		return budget{steps: compiling(in[0].String(), pattern).steps + matching(size(1), pattern).steps}
+	case "trimall":
+		return trimming(in[1].String(), in[0].String())
 	case "wrapwith":
 		return budget{bytes: size(2) / max(number(0), 1) * size(1)}
 	case "join":
@@ -129,9 +159,9 @@ func sprigForecast(name string, in []reflect.Value) budget {
 	case "split", "splitlist":
 		return budget{steps: count(1, in[0].String())}
 	case "uniq":
-		return pairwise(size(0))
+		return pairwise(in[0].Interface())
 	case "without":
-		return budget{steps: size(0) * float64(len(in)) / comparisonsPerStep}
+		return comparing(size(0)*float64(len(in)), weight(0)/max(size(0), 1))
 	case "derivepassword": // runs scrypt
 		return budget{steps: maxSteps / 10}
 	}
@@ -143,13 +173,6 @@ func rangeLength(start, stop, step float64) float64 {
 		return math.Inf(1) // Sprig's counter could wrap around and never stop
 	}
 	return math.Abs(stop-start) / max(math.Abs(step), 1)
-}
-
-func countMatches(pattern, text string) (n float64) {
-	if compiled, err := regexp.Compile(pattern); err == nil {
-		compiled.ReplaceAllStringFunc(text, func(string) string { n++; return "" })
-	}
-	return n
 }
 
 // GoTemplateFunctions returns Sprig's functions for one rendering of a Go template. They

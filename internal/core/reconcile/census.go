@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/stile-workflows/stile/internal/core/classify"
 	"github.com/stile-workflows/stile/internal/model"
@@ -36,7 +37,7 @@ func censusFunctions(c census) map[string]any {
 	functions := map[string]any{}
 	for class, count := range counts {
 		functions["num"+string(class)] = func() int { return count }
-		functions["list"+string(class)] = func() []string { return c.list(class) }
+		functions["list"+string(class)] = sync.OnceValue(func() []string { return c.list(class) })
 		functions["is"+string(class)] = func(names ...string) bool {
 			return !slices.ContainsFunc(names, func(name string) bool {
 				n, exists := c.named(name)

@@ -52,7 +52,13 @@ func (r *Run) slotIsFree() bool {
 	return r.slots.used < limit && !r.state.Control.Paused && !r.passIsFull() && r.current.upTo == 0
 }
 
-func (r *Run) passIsFull() bool { return len(r.nodes)-r.current.recorded >= maxNodesInPass }
+func (r *Run) passIsFull() bool {
+	pass, created := &r.current, len(r.nodes)-r.current.recorded
+	if !pass.full {
+		pass.full = created >= maxNodesInPass || pass.Late != nil && created+len(pass.plan.Start) > 0 && pass.Late()
+	}
+	return pass.full
+}
 
 func (r *Run) nextWaitingForRoom() *node {
 	if !r.slotIsFree() {

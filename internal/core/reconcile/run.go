@@ -55,6 +55,10 @@ type pass struct {
 	// recorded counts the nodes that existed before it; touched lists those of them that it changed.
 	recorded int
 	touched  []*node
+	// full is set once it is to start nothing more.
+	full bool
+	// allowance is shared by the expressions of one visit to a node.
+	allowance expression.Allowance
 	// upTo is a deadline that has passed, while the pass catches up with what came by then.
 	upTo model.Instant
 }
@@ -121,6 +125,7 @@ func (r *Run) Reconcile(input model.Pass) model.Plan {
 		r.createWorkflow()
 	}
 	for i := range input.Events {
+		r.current.allowance = expression.Allowance{}
 		r.apply(&input.Events[i])
 	}
 	r.fireTimers()
@@ -155,6 +160,7 @@ func (r *Run) nextAwake() *node {
 
 // advance takes a node as far as it can go now. Calling it needlessly is harmless.
 func (r *Run) advance(n *node) {
+	r.current.allowance = expression.Allowance{}
 	if !n.ended() {
 		r.progress(n)
 	}
@@ -199,7 +205,7 @@ func (r *Run) finishPass() model.Plan {
 	}
 	plan.Locks = r.locks.changedDemands()
 	plan.WakeAt = r.nextTimer()
-	if r.passIsFull() {
+	if r.current.full {
 		plan.WakeAt = r.current.now
 	}
 	return plan

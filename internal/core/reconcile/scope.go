@@ -55,7 +55,10 @@ func (s scope) with(extra map[string]any) scope {
 }
 
 func (s scope) env() expression.Env {
-	return expression.Env{Scope: s, Now: s.timeSeen(), Rand: s.current.rand, Extra: s.extra, Foresee: s.current.Foresee}
+	return expression.Env{
+		Scope: s, Now: s.timeSeen(), Rand: s.current.rand, Extra: s.extra,
+		Allowance: &s.current.allowance, Foresee: s.current.Foresee,
+	}
 }
 
 func (s scope) render(text string) (string, error) {

@@ -107,9 +107,19 @@ func (c *call) test(name string) bool {
 	}
 	if name != "defined" && name != "undefined" {
 		c.input = c.force(defined(c.input))
-		c.charge(breadth(c.input) + breadth(c.arg(0, "", nil)))
+		c.charge(breadth(c.input))
+		c.chargeComparison(c.input, c.arg(0, "", nil))
 	}
 	return t(c)
+}
+
+// chargeComparison pays for comparing a value with another, or with its items. Only a small value is sure to end each comparison early.
+func (s *Session) chargeComparison(v, other Value) {
+	if is[*Dict](v) || is[[]Value](v) || breadth(v) > 16 {
+		s.weigh(other, 0)
+	} else {
+		s.charge(breadth(other))
+	}
 }
 
 // breadth is the cost of looking through a value once.

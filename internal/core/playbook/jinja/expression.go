@@ -125,7 +125,8 @@ func (p *parser) comparison() expr {
 			if !strings.HasSuffix(sign, "in") {
 				right = f.force(right)
 			}
-			if f.charge(breadth(right)); !comparisons[sign](left, right) {
+			f.chargeComparison(left, right)
+			if !comparisons[sign](left, right) {
 				return false
 			}
 			left = right
