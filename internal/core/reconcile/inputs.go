@@ -53,7 +53,7 @@ func (r *Run) bindInputs(n *node, caller scope) error {
 	declared := r.template(n).Inputs
 	var unbound []model.Declaration
 	for _, d := range declared.Parameters {
-		value, err := caller.argument(n, d.Name)
+		value, err := caller.argument(n, d)
 		switch {
 		case err == nil:
 			n.Inputs.Parameters = append(n.Inputs.Parameters, model.Parameter{Name: d.Name, Value: value})
@@ -112,7 +112,8 @@ func (r *Run) takesWorkflowArguments(n *node) bool {
 }
 
 // argument returns errNoValue if the call has no such argument, or if all of it is an absent output.
-func (s scope) argument(n *node, name string) (string, error) {
+func (s scope) argument(n *node, input model.Declaration) (string, error) {
+	name := input.Name
 	if s.takesWorkflowArguments(n) {
 		if _, ok := s.workflow().Inputs.Parameter(name); !ok {
 			return "", errNoValue
@@ -120,9 +121,14 @@ func (s scope) argument(n *node, name string) (string, error) {
 		return s.workflowParameter(name)
 	}
 	for _, d := range s.withNames(n.call.Arguments).Parameters {
-		if d.Name == name {
-			return s.valueOrDefault(d)
+		if d.Name != name {
+			continue
 		}
+		value, err := s.valueOrDefault(d)
+		if hasOwnValue(input) && s.leftAsWritten(d, value) {
+			return "", errNoValue
+		}
+		return value, err
 	}
 	return "", errNoValue
 }

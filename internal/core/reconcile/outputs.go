@@ -67,6 +67,11 @@ func (s scope) outputParameter(d model.Declaration) (string, error) {
 	if value, given := s.host.Status.Outputs.Parameter(d.Name); given {
 		return value, nil
 	}
+	if d.Supplied {
+		if value, has, err := s.outputDefault(s.host, s.host.call, d); has {
+			return value, err
+		}
+	}
 	value, err := s.value(d)
 	if name, whole := expression.OnlyTag(value); whole && d.Value != nil && value == *d.Value {
 		if _, cause := s.Lookup(name); errors.Is(cause, unsetError{}) {

@@ -125,14 +125,14 @@ func (s scope) callField(n *node, field string) (string, error) {
 	}
 }
 
-// absent is the error for what a call has not given. It does not keep a hook of a step that failed from running.
+// absent is the error for what a call has not given. It does not keep a handler of a step that failed from running.
 func (s scope) absent(n *node, call *model.Call) error {
 	phase, cause := model.Pending, expression.ErrAbsent
 	if n != nil {
 		phase = n.phaseSeen()
 	}
 	if hook := s.callee; hook != nil && n != nil && !n.leftOut() {
-		if role := hook.retried().Role; role == model.RoleExit || role == model.RoleHook {
+		if handler := hook.retried(); handler.isHandler() && handler.Role != model.RoleBetween {
 			cause = unsetError{}
 		}
 	}
@@ -147,15 +147,13 @@ func (s scope) callOutput(n *node, call *model.Call, output string) (string, err
 	if n != nil {
 		outputs = n.Status.Outputs
 	}
-	// A process that failed has printed and written what it has, even if that is nothing.
-	ran := n != nil && n.ended() && (outputs.ExitCode != nil || n.Kind.Leaf() && n.Status.Attempt > 0)
 	noItems := n != nil && n.Status.Reason == model.ReasonNoItems
 	switch {
 	case noItems && (output == "result" || output == "parameters"):
 		return "[]", nil
 	case output == "result" && outputs.Result != nil:
 		return *outputs.Result, nil
-	case output == "result" && ran:
+	case output == "result" && outputs.ExitCode != nil: // a process has printed what it has, even if that is nothing
 		return "", nil
 	case output == "result", output == "parameters" && call.Loop != nil:
 		return "", s.absent(n, call)
@@ -168,29 +166,18 @@ func (s scope) callOutput(n *node, call *model.Call, output string) (string, err
 	}
 	declared := s.declaredOutputs(n, call).Parameters
 	i := slices.IndexFunc(declared, func(d model.Declaration) bool { return d.Name == name })
-	switch {
-	case !isParameter || i < 0 && ran:
+	if !isParameter || i < 0 && n != nil && n.ended() && n.Status.Attempt > 0 {
 		return "", expression.ErrUndefined
-	case i >= 0 && declared[i].Default != nil && (n == nil || n.ended()):
-		return s.inside(s.workflow()).render(*declared[i].Default)
-	case noItems:
+	}
+	if i >= 0 && (n == nil || n.ended()) {
+		if value, has, err := s.outputDefault(n, call, declared[i]); has {
+			return value, err
+		}
+	}
+	if noItems {
 		return "[]", nil
-	case ran:
-		return "", nil
-	default:
-		return "", s.absent(n, call)
 	}
-}
-
-// declaredOutputs returns what a call's template declares, as far as the template is known.
-func (r *Run) declaredOutputs(n *node, call *model.Call) model.Declarations {
-	if n != nil && n.Template != "" {
-		return r.outputsOf(n)
-	}
-	if template := r.program.Templates[call.Template]; template != nil {
-		return template.Outputs
-	}
-	return model.Declarations{}
+	return "", s.absent(n, call)
 }
 
 // gather lists an output of the items that succeeded, in their order.
