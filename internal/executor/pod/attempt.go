@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/executor/internal/awake"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/process"
 	"github.com/stile-workflows/stile/internal/model"
@@ -49,7 +50,7 @@ func (a *attempt) perform(ctx context.Context, ready func(ip string)) model.Resu
 	running := ctx
 	if a.task.Timeout > 0 {
 		var cancel context.CancelFunc
-		running, cancel = context.WithTimeoutCause(ctx, a.task.Timeout, errTimedOut)
+		running, cancel = awake.WithTimeout(ctx, a.task.Timeout, errTimedOut)
 		defer cancel()
 	}
 	var result model.Result

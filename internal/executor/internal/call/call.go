@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/stile-workflows/stile/internal/executor/internal/awake"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
 	"github.com/stile-workflows/stile/internal/steplog"
@@ -24,7 +25,7 @@ var errTimedOut = errors.New("the step timed out")
 func Within(ctx context.Context, timeout time.Duration, attempt func(context.Context) model.Result) model.Result {
 	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
+		ctx, cancel = awake.WithTimeout(ctx, timeout, errTimedOut)
 		defer cancel()
 	}
 	var result model.Result
