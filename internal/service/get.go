@@ -46,11 +46,15 @@ func (s *Service) Get(ctx context.Context, name string, page NodePage) (run *vie
 			from.node = 0
 		}
 		seq = r.journal.Seq()
-		run = view.Of(r.journal.State, seq, try)
+		state, amended := r.journal.State, map[model.NodeID]bool{}
+		if try == state.Tries() {
+			state, amended = s.present(ctx, state)
+		}
+		run = view.Of(state, seq, try)
 		if err := s.addImages(ctx, run, r.journal.State, page); err != nil {
 			return err
 		}
-		page.fill(run, r.journal.State.Try(try), from.node, changed)
+		page.fill(run, state.Try(try), from.node, func(id model.NodeID) bool { return amended[id] || changed(id) })
 		return nil
 	})
 	if err == nil && page.Try == 0 && run.Status.Phase.Terminal() {
@@ -105,7 +109,8 @@ type NodeRef struct {
 // Node returns one node of a run, with nothing cut.
 func (s *Service) Node(ctx context.Context, name string, ref NodeRef) (node *view.Node, err error) {
 	err = s.readNode(ctx, name, ref, func(state *model.State, n *model.Node) error {
-		node = view.OfNode(state, n)
+		state, _ = s.present(ctx, state)
+		node = view.OfNode(state, state.Nodes[n.ID])
 		return nil
 	})
 	return node, err
