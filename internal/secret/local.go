@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -14,12 +16,15 @@ import (
 // VariablePrefix starts the name of every environment variable that holds a secret.
 const VariablePrefix = "STILE_SECRET_"
 
+// separator ends the secret's name in a variable's. One underscore will do where that leaves no doubt.
+const separator = "__"
+
 type local struct {
 	variables map[string]string
 	dir       string
 }
 
-// Local reads the variable STILE_SECRET_<NAME>_<KEY> of environ, else the file dir/NAME/KEY.
+// Local reads the variable STILE_SECRET_<NAME>__<KEY> of environ, else the file dir/NAME/KEY.
 func Local(environ []string, dir string) Source {
 	variables := map[string]string{}
 	for _, entry := range environ {
@@ -34,8 +39,10 @@ func (l *local) Get(_ context.Context, name, key string) (string, error) {
 	if err := errors.Join(checkName(name), checkName(key)); err != nil {
 		return "", err
 	}
-	if value, ok := l.variables[variable(name, key)]; ok {
-		return value, nil
+	for _, variable := range variables(name, key) {
+		if value, ok := l.variables[variable]; ok {
+			return value, nil
+		}
 	}
 	if l.dir == "" {
 		return "", l.missing(name, key)
@@ -54,21 +61,16 @@ func (l *local) All(ctx context.Context, name string) (map[string]string, error)
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	values := map[string]string{}
-	for full, value := range l.variables {
-		if key, ok := strings.CutPrefix(full, variable(name, "")); ok && key != "" {
-			values[key] = value
-		}
-	}
 	keys, err := l.files(name)
 	if err != nil {
 		return nil, fmt.Errorf("read the secret %q: %w", name, err)
 	}
-	// A variable's name has lost the key's spelling, which a file of that key restores.
-	for _, key := range keys {
-		delete(values, shout(key))
+	more, err := l.keysInVariables(name, keys)
+	if err != nil {
+		return nil, err
 	}
-	for _, key := range keys {
+	values := map[string]string{}
+	for _, key := range append(keys, more...) {
 		if values[key], err = l.Get(ctx, name, key); err != nil {
 			return nil, err
 		}
@@ -77,6 +79,29 @@ func (l *local) All(ctx context.Context, name string) (map[string]string, error)
 		return nil, l.missing(name, "KEY")
 	}
 	return values, nil
+}
+
+// keysInVariables lists those of a secret's keys that have no file. A variable's name has lost
+// the key's spelling, which a file restores. It refuses a variable that may be another secret's.
+func (l *local) keysInVariables(name string, files []string) (keys []string, err error) {
+	prefix := VariablePrefix + shout(name)
+	for _, variable := range slices.Sorted(maps.Keys(l.variables)) {
+		key, marked := strings.CutPrefix(variable, prefix+separator)
+		if !marked {
+			key = strings.TrimPrefix(variable, prefix+"_")
+		}
+		hasFile := slices.ContainsFunc(files, func(file string) bool { return shout(file) == key })
+		if key == "" || hasFile || !slices.Contains(variables(name, key), variable) {
+			continue
+		}
+		if last := strings.LastIndexByte(key, '_'); !marked && last >= 0 {
+			return nil, fmt.Errorf("the variable %s may belong to the secret %q or to another; "+
+				"put two underscores after the name of its secret, as in %s or %s",
+				variable, name, prefix+separator+key, prefix+"_"+key[:last]+separator+key[last+1:])
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
 }
 
 // files lists the keys that a secret has in its folder.
@@ -98,11 +123,14 @@ func (l *local) files(name string) ([]string, error) {
 }
 
 func (l *local) missing(name, key string) error {
-	remedy := "set the variable " + variable(name, key)
-	if l.dir != "" {
-		remedy += ", or put the value in the file " + filepath.Join(l.dir, name, key)
+	var remedies []string
+	if names := variables(name, key); len(names) > 0 {
+		remedies = append(remedies, "set the variable "+names[0])
 	}
-	return fmt.Errorf("%w: %s", ErrNotFound, remedy)
+	if l.dir != "" {
+		remedies = append(remedies, "put the value in the file "+filepath.Join(l.dir, name, key))
+	}
+	return fmt.Errorf("%w: %s", ErrNotFound, strings.Join(remedies, ", or "))
 }
 
 func absent(err error) bool {
@@ -117,7 +145,19 @@ func checkName(name string) error {
 	return nil
 }
 
-func variable(name, key string) string { return VariablePrefix + shout(name) + "_" + shout(key) }
+// variables lists those that may hold a key, in order of precedence. A variable's first
+// separator ends the name of its secret, so a name that would hold one has no variables.
+func variables(name, key string) []string {
+	name, key = shout(name), shout(key)
+	if strings.Contains(name+"_", separator) {
+		return nil
+	}
+	names := []string{VariablePrefix + name + separator + key}
+	if !strings.Contains("_"+key, separator) {
+		names = append(names, VariablePrefix+name+"_"+key)
+	}
+	return names
+}
 
 // shout spells a name as part of a variable's.
 func shout(name string) string {

@@ -3,11 +3,12 @@ package secret_test
 import (
 	"fmt"
 	"io"
-	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
 )
 
@@ -38,30 +39,17 @@ func TestMask(t *testing.T) {
 	}
 }
 
-func TestWriterAgreesWithMaskHoweverTheStreamIsCut(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	word := func(length int) string {
-		letters := make([]byte, length)
-		for i := range letters {
-			letters[i] = "aab"[random.IntN(3)]
-		}
-		return string(letters)
+func TestMarkListsWhatOutputsHoldAndChangesNone(t *testing.T) {
+	m := secret.NewMasker(nil, "postgres", "5432", "unused", "first line\nsecond line")
+	result := model.Result{Outputs: model.Outputs{Result: new("backups/postgres/154321.dump")}}
+	outputs := &result.Outputs
+	outputs.Parameters = []model.Parameter{{Name: "p", Value: "second line, postgres"}}
+	m.Mark(&result)
+	if want := []string{"5432", "postgres", "second line"}; !slices.Equal(outputs.Secrets, want) {
+		t.Errorf("the secrets are %q, want %q", outputs.Secrets, want)
 	}
-	for range 3000 {
-		m := secret.NewMasker(nil)
-		values := []string{word(1 + random.IntN(6)), word(2 + random.IntN(6))}
-		m.Hide(values[0])
-		m.Hide(values[1])
-		text := word(40)
-		var got strings.Builder
-		w := m.Writer(&got)
-		for rest := text; rest != ""; {
-			n, _ := io.WriteString(w, rest[:min(len(rest), random.IntN(5))])
-			rest = rest[n:]
-		}
-		if err := w.Close(); err != nil || got.String() != m.Mask(text) || strings.Contains(got.String(), values[0]) {
-			t.Fatalf("hiding %q in %q gave %q, want %q (%v)", values, text, got.String(), m.Mask(text), err)
-		}
+	if *outputs.Result != "backups/postgres/154321.dump" {
+		t.Errorf("the result is %q", *outputs.Result)
 	}
 }
 

@@ -1,10 +1,10 @@
 package secret
 
 import (
-	"bytes"
 	"io"
-	"slices"
 	"sync"
+
+	"github.com/stile-workflows/stile/internal/core/mask"
 )
 
 // Writer masks a stream on its way to w. It holds back only an end that may be
@@ -15,20 +15,17 @@ type maskWriter struct {
 	masker *Masker
 	to     io.Writer
 
-	mu      sync.Mutex
-	pending []byte
-	covered int // how much of pending the last mask already stands for
+	mu     sync.Mutex
+	stream mask.Stream
 }
 
 func (w *maskWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	hidden := w.masker.values()
-	if len(hidden) == 0 {
-		return w.to.Write(p)
-	}
-	w.pending = append(w.pending, p...)
-	if err := w.flush(hidden, undecidedFrom(w.pending, hidden)); err != nil {
+	w.masker.mu.RLock()
+	masked := w.stream.Next(&w.masker.hidden, p)
+	w.masker.mu.RUnlock()
+	if err := w.pass(masked); err != nil {
 		return 0, err
 	}
 	return len(p), nil
@@ -37,28 +34,16 @@ func (w *maskWriter) Write(p []byte) (int, error) {
 func (w *maskWriter) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.flush(w.masker.values(), len(w.pending))
+	w.masker.mu.RLock()
+	masked := w.stream.Rest(&w.masker.hidden)
+	w.masker.mu.RUnlock()
+	return w.pass(masked)
 }
 
-func (w *maskWriter) flush(hidden [][]byte, cut int) error {
-	masked, reached := redact(w.pending, hidden, w.covered, cut)
-	w.pending, w.covered = slices.Delete(w.pending, 0, cut), reached-cut
+func (w *maskWriter) pass(masked []byte) error {
 	if len(masked) == 0 {
 		return nil
 	}
 	_, err := w.to.Write(masked)
 	return err
-}
-
-// undecidedFrom returns where the longest end of text starts that more text could make a value.
-func undecidedFrom(text []byte, hidden [][]byte) int {
-	cut := len(text)
-	for _, value := range hidden {
-		for i := max(0, len(text)-len(value)+1); i < cut; i++ {
-			if bytes.HasPrefix(value, text[i:]) {
-				cut = i
-			}
-		}
-	}
-	return cut
 }

@@ -1,5 +1,5 @@
 // Package secret reads the secrets that steps name, and keeps their values out
-// of all that is stored or shown.
+// of logs and messages.
 package secret
 
 import (

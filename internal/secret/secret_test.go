@@ -32,7 +32,7 @@ func TestLocal(t *testing.T) {
 		t.Error(diff, err)
 	}
 	_, err = source.Get(t.Context(), "my-db", "host")
-	want := "secret not found: set the variable STILE_SECRET_MY_DB_HOST, or put the value in the file " + dir + "/my-db/host"
+	want := "secret not found: set the variable STILE_SECRET_MY_DB__HOST, or put the value in the file " + dir + "/my-db/host"
 	if !errors.Is(err, secret.ErrNotFound) || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
@@ -46,6 +46,36 @@ func TestLocal(t *testing.T) {
 	}
 	if values, err := source.All(t.Context(), ".."); err == nil {
 		t.Errorf("the parent folder gave %v", values)
+	}
+}
+
+func TestAWholeSecretTakesNoVariableOfAnother(t *testing.T) {
+	source := secret.Local([]string{
+		"STILE_SECRET_DB_PASSWORD=old", "STILE_SECRET_DB__PASSWORD=staging", "STILE_SECRET_DB__API_KEY=a", "STILE_SECRET_DB_PORT=1",
+		"STILE_SECRET_DB__LOG__LEVEL=2", "STILE_SECRET_DB_PROD__PASSWORD=production", "STILE_SECRET_DBX_USER=x",
+		"STILE_SECRET_APP_EU_TOKEN=whose",
+	}, t.TempDir())
+	for name, want := range map[string]map[string]string{
+		"db":      {"PASSWORD": "staging", "API_KEY": "a", "PORT": "1", "LOG__LEVEL": "2"},
+		"db-prod": {"PASSWORD": "production"},
+		"app-eu":  {"TOKEN": "whose"},
+		"db--log": nil,
+		"db-":     nil,
+	} {
+		got, err := source.All(t.Context(), name)
+		if diff := cmp.Diff(want, got); diff != "" || (want == nil) != errors.Is(err, secret.ErrNotFound) {
+			t.Error(name, diff, err)
+		}
+	}
+	got, err := source.All(t.Context(), "app")
+	if err == nil || errors.Is(err, secret.ErrNotFound) ||
+		!strings.HasSuffix(err.Error(), "as in STILE_SECRET_APP__EU_TOKEN or STILE_SECRET_APP_EU__TOKEN") {
+		t.Errorf("an ambiguous variable gives %q, %v", got, err)
+	}
+	for _, ref := range [][2]string{{"db", "prod-password"}, {"db", "prod__password"}, {"db-api", "key"}} {
+		if value, err := source.Get(t.Context(), ref[0], ref[1]); !errors.Is(err, secret.ErrNotFound) {
+			t.Errorf("%q gave %q, %v", ref, value, err)
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/view"
 )
 
 // Answer is the reply to a suspension.
@@ -150,6 +151,10 @@ func (a *Answer) supply(state *model.State, n *model.Node) (supplied model.Value
 			continue
 		}
 		value, ok := given.Parameter(output.Name)
+		// A form sends back the default as it was shown.
+		if input, has := n.Inputs.Parameter(output.Name); ok && has && value == view.Masked(state, input) {
+			value = input
+		}
 		if !ok && output.Default != nil {
 			continue
 		}

@@ -20,7 +20,7 @@ type Question struct {
 }
 
 // approval reads each supplied output together with the input of its name, as Argo does.
-func approval(template *model.Template, n *model.Node) *Approval {
+func approval(state *model.State, template *model.Template, n *model.Node) *Approval {
 	var a Approval
 	for _, output := range template.Outputs.Parameters {
 		if !output.Supplied {
@@ -36,7 +36,7 @@ func approval(template *model.Template, n *model.Node) *Approval {
 			}
 		}
 		if value, ok := n.Inputs.Parameter(q.Name); ok && q.Default == nil {
-			q.Default = &value
+			q.Default = new(Masked(state, value))
 		}
 		a.Parameters = append(a.Parameters, q)
 	}

@@ -55,7 +55,7 @@ func failures(state *model.State) []Failure {
 func item(state *model.State, n *model.Node) string {
 	for ; n.ID != model.WorkflowNode; n = state.Nodes[n.Parent] {
 		if n.Role == model.RoleItem {
-			_, text, _ := strings.Cut(strings.TrimSuffix(n.Suffix, ")"), ":")
+			_, text, _ := strings.Cut(strings.TrimSuffix(n.ShownSuffix(), ")"), ":")
 			return text
 		}
 	}

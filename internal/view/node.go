@@ -71,8 +71,8 @@ func OfNode(state *model.State, n *model.Node) *Node {
 		Parent:     shownParent(state, n),
 		BoundaryID: boundary(state, n),
 		Place:      place(state, n),
-		Inputs:     values(n.Inputs),
-		Outputs:    Outputs{Values: values(status.Outputs.Values), Result: status.Outputs.Result, ExitCode: exitCode(n)},
+		Inputs:     inputs(state, n),
+		Outputs:    Outputs{Values: values(state, status.Outputs.Values), Result: result(state, n), ExitCode: exitCode(n)},
 	}
 	if status.StartedAt != 0 {
 		node.OffsetMillis = status.StartedAt.Time().Sub(timestamp(state.Submission.CreatedAt)).Milliseconds()
@@ -89,7 +89,7 @@ func OfNode(state *model.State, n *model.Node) *Node {
 		node.TemplateName = template.Name
 	}
 	if n.Kind == model.KindSuspend && status.Reason == model.ReasonSuspended && status.WakeAt == 0 {
-		node.Approval = approval(template, n)
+		node.Approval = approval(state, template, n)
 	}
 	return node
 }

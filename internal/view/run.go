@@ -138,7 +138,7 @@ func Of(whole *model.State, seq uint64, try int) *Run {
 	})
 	run.Metadata.Namespace, run.Metadata.Annotations = program.Namespace, program.Annotations
 	run.Spec = spec(state)
-	run.Status.StartedAt, run.Status.Outputs = timestamp(status.StartedAt), values(state.Globals)
+	run.Status.StartedAt, run.Status.Outputs = timestamp(status.StartedAt), values(state, state.Globals)
 	for _, c := range state.Control.Conditions {
 		run.Status.Conditions = append(run.Status.Conditions, Condition{c.Type, "True", timestamp(c.At), c.Message})
 	}
@@ -166,7 +166,7 @@ func spec(state *model.State) Spec {
 		s.Entrypoint = entry.Name
 	}
 	if len(state.Nodes) > 0 {
-		s.Arguments = values(state.Nodes[model.WorkflowNode].Inputs)
+		s.Arguments = values(state, state.Nodes[model.WorkflowNode].Inputs)
 		return s
 	}
 	s.Suspend = program.Suspended

@@ -33,12 +33,15 @@ type Artifact struct {
 	SubPath string        `json:"subPath,omitempty"`
 }
 
-func values(v model.Values) Values {
-	shown := Values{Parameters: slices.Clone(v.Parameters)}
+func values(state *model.State, v model.Values) Values {
+	shown, secrets := Values{Parameters: slices.Clone(v.Parameters)}, secretsOf(state)
+	for i, p := range shown.Parameters {
+		shown.Parameters[i].Value = secrets.HidePieces(p.Value)
+	}
 	for _, a := range v.Artifacts {
-		next := Artifact{Name: a.Name, Path: a.Path}
+		next := Artifact{Name: a.Name, Path: secrets.HidePieces(a.Path)}
 		if a.Location != nil {
-			next.Location, next.Archive, next.SubPath = location.Describe(a), a.Archive, a.SubPath
+			next.Location, next.Archive, next.SubPath = secrets.HidePieces(location.Describe(a)), a.Archive, a.SubPath
 			if a.Location.Blob != nil {
 				next.Size = a.Location.Blob.Size
 			}

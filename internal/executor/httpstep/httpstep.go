@@ -49,9 +49,10 @@ func New(config Config) *Executor {
 
 // Execute implements executor.Executor.
 func (e *Executor) Execute(ctx context.Context, task *model.Task, _ func(string)) model.Result {
-	secrets := secret.NewMasker(e.secrets)
+	secrets := secret.NewMasker(e.secrets, task.Masked...)
 	result := call.Within(ctx, task.Timeout, func(ctx context.Context) model.Result { return e.send(ctx, task, secrets) })
 	result.Message = secrets.Mask(result.Message)
+	secrets.Mark(&result)
 	return result
 }
 
@@ -73,9 +74,6 @@ func (e *Executor) send(ctx context.Context, task *model.Task, secrets *secret.M
 	body, err := io.ReadAll(io.LimitReader(response.Body, model.MaxValueBytes+1))
 	if err != nil {
 		return unanswered(request, fmt.Errorf("read the response: %w", err))
-	}
-	if len(body) <= model.MaxValueBytes { // or masking could make what was cut look whole
-		body = []byte(secrets.Mask(string(body)))
 	}
 	return judge(step, response, call.Answered(body), secrets)
 }
@@ -115,15 +113,10 @@ func judge(step *model.HTTP, response *http.Response, result model.Result, secre
 	switch {
 	case result.Phase != model.Succeeded:
 	case step.SuccessCondition != "":
-		for _, values := range response.Header {
-			for i, value := range values {
-				values[i] = secrets.Mask(value)
-			}
-		}
 		result.Response = &model.Response{StatusCode: response.StatusCode, Headers: response.Header}
 	case response.StatusCode/100 != 2:
 		message := fmt.Sprintf("received non-2xx response code: %d", response.StatusCode)
-		if excerpt := call.Excerpt(*result.Outputs.Result); excerpt != "" {
+		if excerpt := call.Excerpt(secrets.Mask(*result.Outputs.Result)); excerpt != "" {
 			message += ": " + excerpt
 		}
 		result.Verdict = model.Verdict{Phase: model.Failed, Reason: model.ReasonBadResponse, Message: message}

@@ -40,8 +40,11 @@ func expect(t *testing.T, got model.Result, phase model.Phase, reason model.Reas
 	if got.Phase == model.Succeeded {
 		said = *got.Outputs.Result
 	}
-	if got.Phase != phase || got.Reason != reason || !strings.Contains(said, text) || strings.Contains(said, "hunter2") {
+	if got.Phase != phase || got.Reason != reason || !strings.Contains(said, text) || strings.Contains(got.Message, "hunter2") {
 		t.Errorf("got %s %s %q, want %s %s %q", got.Phase, got.Reason, said, phase, reason, text)
+	}
+	if strings.Contains(said, "hunter2") && len(got.Outputs.Secrets) != 1 {
+		t.Errorf("the result %q is said to hold %q", said, got.Outputs.Secrets)
 	}
 }
 
@@ -65,7 +68,7 @@ func TestAnswers(t *testing.T) {
 		"the user's key": {model.HTTP{URL: url, Headers: []model.Header{{Name: "idempotency-key", Value: "mine"}}}, "key=[mine]"},
 		"a host":         {model.HTTP{URL: url, Headers: []model.Header{{Name: "host", Value: "shop.test"}}}, "host=shop.test"},
 		"not UTF-8":      {model.HTTP{URL: url, Method: "PUT", Body: "caf\xe9"}, "body=caf\uFFFD "},
-		"a secret":       {model.HTTP{URL: url, Headers: tokenHeader}, "token=***."},
+		"a secret":       {model.HTTP{URL: url, Headers: tokenHeader}, "token=hunter2."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, newExecutor().Execute(t.Context(), task(c.step), nil), model.Succeeded, model.ReasonCompleted, c.want)
@@ -81,7 +84,7 @@ func TestStatus(t *testing.T) {
 	step.SuccessCondition = "response.statusCode == 418"
 	got = newExecutor().Execute(t.Context(), task(step), nil)
 	expect(t, got, model.Succeeded, model.ReasonCompleted, "GET")
-	if got.Response.StatusCode != http.StatusTeapot || got.Response.Headers["X-Echo"][0] != "***" {
+	if got.Response.StatusCode != http.StatusTeapot || got.Response.Headers["X-Echo"][0] != "hunter2" || len(got.Outputs.Secrets) != 1 {
 		t.Errorf("got %+v", got.Response)
 	}
 }
@@ -159,7 +162,7 @@ func TestRedirectKeepsSecretsAtTheirHost(t *testing.T) {
 		}
 		echo(w, r)
 	})
-	for to, want := range map[string]string{"/here": "body=hi token=***.", elsewhere: "body=hi token=."} {
+	for to, want := range map[string]string{"/here": "body=hi token=hunter2.", elsewhere: "body=hi token=."} {
 		step := model.HTTP{Method: "POST", URL: url + "/?to=" + to, Body: "hi", Headers: tokenHeader}
 		expect(t, newExecutor().Execute(t.Context(), task(step), nil), model.Succeeded, model.ReasonCompleted, want)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"strings"
 
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
@@ -37,18 +36,17 @@ var modules = map[string]func(context.Context, *host, *arguments) (fields, error
 
 // attempt is one performance of a task.
 type attempt struct {
-	executor   *Executor
-	task       *model.Task
-	module     *model.Module
-	secrets    *secret.Masker
-	privateKey string
-	log        local.Log
+	executor *Executor
+	task     *model.Task
+	module   *model.Module
+	secrets  *secret.Masker
+	log      local.Log
 }
 
 func (e *Executor) newAttempt(task *model.Task) *attempt {
 	return &attempt{
 		executor: e, task: task, module: task.Action.Module,
-		secrets: secret.NewMasker(e.config.Secrets), log: local.NewLog(e.config.WorkDir, task, e.config.Follow),
+		secrets: secret.NewMasker(e.config.Secrets, task.Masked...), log: local.NewLog(e.config.WorkDir, task, e.config.Follow),
 	}
 }
 
@@ -126,6 +124,7 @@ func (a *attempt) describe(result *model.Result, found fields) {
 		result.Message = fmt.Sprintf("the result has only the start of the output, to stay within %d MiB", model.MaxValueBytes>>20)
 	}
 	result.Outputs.Result = &text
+	a.secrets.Mark(result)
 }
 
 // encode cuts the outputs until the whole fits. The core works out stdout_lines and stderr_lines.
@@ -133,10 +132,6 @@ func (a *attempt) encode(all fields) string {
 	for limit := model.MaxValueBytes; ; limit /= 2 {
 		for _, stream := range []string{"stdout", "stderr"} {
 			if text, ok := all[stream].(string); ok {
-				// Only for the whole key: other keys have lines in common with it.
-				if a.privateKey != "" && strings.Contains(text, a.privateKey) {
-					text = a.secrets.Mask(text)
-				}
 				if len(text) > limit {
 					text, all["truncated"] = plain.Clip(text, limit), true
 				}

@@ -96,7 +96,6 @@ func (a *attempt) target(ctx context.Context) (t ssh.Target, err error) {
 	if t.PrivateKey, err = a.secrets.Get(ctx, c.Secret, model.SecretPrivateKey); err != nil {
 		return t, err
 	}
-	a.privateKey = strings.TrimSpace(t.PrivateKey)
 	// Host keys are public, and are not masked.
 	t.KnownHosts, err = a.executor.config.Secrets.Get(ctx, c.Secret, model.SecretKnownHosts)
 	return t, err

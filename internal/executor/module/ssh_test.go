@@ -169,7 +169,10 @@ func TestKeysFromASecret(t *testing.T) {
 	c := model.Connection{Address: "127.0.0.1", Port: s.Port, Secret: "fleet"}
 	handed := must(secret.Collect(t.Context(), source, &model.Task{Action: model.Action{Module: &model.Module{Connection: c}}}))
 	r := newRig(t, s.Home, c, module.Config{Secrets: handed, Environ: []string{"HOME="}})
-	o := r.run("command", object{"argv": []string{"cat", s.key.path}}).ok(object{"stdout": "***"})
+	o := r.run("command", object{"argv": []string{"cat", s.key.path}}).ok(object{"stdout": strings.TrimSpace(private)})
+	if len(o.Outputs.Secrets) != 1 {
+		t.Errorf("the result is said to hold %d secrets", len(o.Outputs.Secrets))
+	}
 	if text := o.Log.Chunks[0].Text; text != "***\n" {
 		t.Errorf("the log has %q", text)
 	}

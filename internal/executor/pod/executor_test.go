@@ -62,8 +62,9 @@ func TestSecretsArriveAndAreMasked(t *testing.T) {
 		task.Files = []model.OutputFile{{Name: "p", Path: "p"}}
 		result := r.run(task)
 		r.expect(result, model.Succeeded, model.ReasonCompleted, "")
-		equal(t, "result", *result.Outputs.Result, "17 22 $(PASSWORD) $(PASSWORD) unset\n***")
-		equal(t, "parameter", result.Outputs.Parameters[0].Value, "is ***")
+		equal(t, "printed", strings.Split(*result.Outputs.Result, "\n")[0], "17 22 $(PASSWORD) $(PASSWORD) unset")
+		equal(t, "parameter", result.Outputs.Parameters[0].Value, "is "+password)
+		equal(t, "secrets", strings.Join(result.Outputs.Secrets, ","), password)
 		seen := r.printed(result)
 		if runtime == RuntimeDocker {
 			commands, err := os.ReadFile(podmanDir + "/commands")

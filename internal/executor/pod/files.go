@@ -85,6 +85,7 @@ func (a *attempt) collect(ctx context.Context, result *model.Result) {
 			result.Outputs.Artifacts = append(result.Outputs.Artifacts, saved)
 		}
 	}
+	a.secrets.Mark(result)
 	if ctx.Err() != nil && result.Phase == model.Error {
 		result.Verdict = a.interruption(ctx).Verdict
 	}
@@ -134,14 +135,10 @@ func (a *attempt) readParameter(ctx context.Context, path string) (string, error
 		return "", fmt.Errorf("%s is not a plain file; pass a folder as an artifact", path)
 	}
 	var content boundedBuffer
-	masked := a.secrets.Writer(&content)
-	if n, err := io.Copy(masked, io.LimitReader(file, maxReadBytes)); err != nil {
+	if n, err := io.Copy(&content, io.LimitReader(file, maxReadBytes)); err != nil {
 		return "", err
 	} else if n == maxReadBytes {
 		return "", errValueTooLarge
-	}
-	if err := masked.Close(); err != nil {
-		return "", err
 	}
 	return toValue(content.kept.Bytes())
 }
