@@ -11,6 +11,7 @@ import (
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
 	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/core/playbook/source"
+	"github.com/stile-workflows/stile/internal/core/playbook/vault"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -117,7 +118,10 @@ func (c *compiler) carryWanted() {
 		w := c.wanted[0]
 		for _, file := range c.filesOf(w) {
 			if w.kind == "files" || c.IsFile(file) {
-				c.Carry(w.at, file, w.withModes)
+				// A computed name may never turn out to mean the file, so that is refused only when it is read.
+				if vaulted := c.Carry(w.at, file, w.withModes); len(vaulted) > 0 && !jinja.HasTags(w.name) {
+					c.Errorf(w.at, "%v", vault.Refuse(c.Shown(vaulted[0])))
+				}
 			}
 			if data, ok := c.Playbook.Files[file]; ok && w.kind == "templates" && !read[file] {
 				read[file] = true

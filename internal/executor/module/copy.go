@@ -39,6 +39,8 @@ func runCopy(ctx context.Context, h *host, args *arguments) (fields, error) {
 		return t.result, t.fromHost(ctx, src, dest)
 	case len(args.files) == 0 && args.has("content"):
 		return t.result, t.toFile(ctx, given(model.ModuleFile{Data: []byte(asText(args.values["content"]))}), dest)
+	case len(args.files) == 0 && src != "":
+		return t.result, t.fromOwnMachine(ctx, src, dest)
 	case len(args.files) == 0:
 		return nil, errors.New("src or content is required")
 	}

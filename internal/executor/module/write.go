@@ -75,6 +75,10 @@ func (t *copyTask) write(ctx context.Context, p part, now entry, want attributes
 		suffix = path.Ext(now.path)
 	}
 	temporary := steps.temporary(now.path, suffix)
+	if now.is(kindRegular) { // Its ACL, extended attributes and SELinux label, where cp is GNU's.
+		steps.addf(`(umask 077; cp --attributes-only --preserve=all --no-preserve=ownership,timestamps %[1]s %[2]s; `+
+			`chmod 600 %[2]s) 2>/dev/null || :`, now.path, temporary)
+	}
 	if p.source.exists() {
 		steps.addf(`(umask 077; cat %s >%s)`, p.source.path, temporary)
 	} else {

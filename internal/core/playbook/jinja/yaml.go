@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
+	"github.com/stile-workflows/stile/internal/core/playbook/vault"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -64,7 +65,7 @@ func fromYAML(c *call) Value {
 		problems := report.Problems()
 		failf("%s", problems[slices.IndexFunc(problems, func(p model.Problem) bool { return !p.Warning })].Message)
 	}
-	return FromYAML(root)
+	return fromText(root)
 }
 
 func fromYAMLAll(c *call) Value {
@@ -74,6 +75,18 @@ func fromYAMLAll(c *call) Value {
 				failf("%s", problem.Message)
 			}
 		}
-		return FromYAML(d.Root)
+		return fromText(d.Root)
 	})
+}
+
+// fromText is FromYAML for what a filter has parsed.
+func fromText(root *document.Node) Value {
+	if root != nil {
+		for text := range root.Texts() {
+			if vault.Encrypted(text.Value) {
+				failf("the YAML has an encrypted value, and Ansible Vault is not supported; decrypt the value first")
+			}
+		}
+	}
+	return FromYAML(root)
 }

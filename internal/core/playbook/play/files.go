@@ -1,22 +1,33 @@
 package play
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/playbook/source"
+	"github.com/stile-workflows/stile/internal/core/playbook/vault"
 	"github.com/stile-workflows/stile/internal/model"
 )
+
+var errNoFile = errors.New("there is no file")
 
 func (e *evaluator) findFile(kind, name string) (string, error) {
 	for _, file := range source.Places(slices.Concat(e.templateDirs, e.dirs()), kind, name) {
 		if _, ok := e.playbook.Files[file]; ok {
-			return file, nil
+			return file, e.checkReadable(file)
 		}
 	}
-	return "", fmt.Errorf("there is no file %q among the playbook's; put it in a folder named %s beside the playbook or in its role", name, kind)
+	return "", fmt.Errorf("%w %q among the playbook's; put it in a folder named %s beside the playbook or in its role", errNoFile, name, kind)
+}
+
+func (e *evaluator) checkReadable(file string) error {
+	if vault.Encrypted(e.playbook.Files[file]) {
+		return vault.Refuse(file)
+	}
+	return nil
 }
 
 func (e *evaluator) lookUpFile(name string, template bool) (string, error) {
@@ -34,10 +45,16 @@ func (e *evaluator) filesToCopy(name string) ([]model.ModuleFile, error) {
 	if err == nil {
 		return []model.ModuleFile{{Name: path.Base(file), Data: e.playbook.Files[file], Mode: e.playbook.Modes[file]}}, nil
 	}
+	if !errors.Is(err, errNoFile) {
+		return nil, err
+	}
 	for _, dir := range source.Places(e.dirs(), "files", name) {
 		var files []model.ModuleFile
 		for file, data := range e.playbook.Files {
 			if below, ok := strings.CutPrefix(file, dir+"/"); ok {
+				if err := e.checkReadable(file); err != nil {
+					return nil, err
+				}
 				if !strings.HasSuffix(name, "/") {
 					below = path.Join(path.Base(dir), below)
 				}

@@ -196,8 +196,8 @@ func (e *evaluator) copy(m *model.Module, args *jinja.Dict) (_ *jinja.Dict, err 
 		return args, errors.New("copy needs src or content")
 	}
 	m.Files, err = e.filesToCopy(name)
-	if err != nil && m.Connection.Local { // an earlier task may have made it
-		return args.With(jinja.NewDict("remote_src", true)), nil
+	if errors.Is(err, errNoFile) && m.Connection.Local { // an earlier task may have made it
+		return args, nil
 	}
 	return args.Without("src"), err
 }

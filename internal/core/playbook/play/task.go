@@ -57,6 +57,9 @@ func (d *Dialect) Judge(at reconcile.Site, reported model.Result) model.Result {
 	switch {
 	case reported.Reason == model.ReasonUnreachable:
 		return e.record(outcome{result: result.Without("failed").With(jinja.NewDict("unreachable", true))}, reported)
+	case result.At("truncated") == true && e.task().keywords.At("register") != nil:
+		err := fmt.Errorf("the command ran, but its output is over %d MiB, too large to register; send it to a file", model.MaxValueBytes>>20)
+		return e.record(faulty(err), model.Result{Verdict: model.Verdict{Reason: model.ReasonLimitExceeded}, Log: reported.Log})
 	case reported.Phase == model.Error: // it did not run, so there is nothing for failed_when to forgive
 		return e.record(outcome{result: result}, reported)
 	}

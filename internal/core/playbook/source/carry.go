@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
+	"github.com/stile-workflows/stile/internal/core/playbook/vault"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -57,7 +58,8 @@ func (r *Reader) below(dir string, hidden bool) (files []string) {
 }
 
 // Carry adds a file, or all in a folder, to the playbook, and if asked their permissions too.
-func (r *Reader) Carry(at *document.Node, name string, withModes bool) {
+// It returns those that Vault has encrypted, which fail any task that reads them.
+func (r *Reader) Carry(at *document.Node, name string, withModes bool) (vaulted []string) {
 	files := r.below(name, true)
 	if r.IsFile(name) {
 		files = []string{name}
@@ -69,11 +71,12 @@ func (r *Reader) Carry(at *document.Node, name string, withModes bool) {
 		if _, known := r.Playbook.Files[file]; known || r.carried > model.MaxPlaybookBytes {
 			continue
 		}
-		if read, ok := r.Read(file, at); ok {
+		if read, ok := r.readAsItIs(file, at); ok {
 			r.Playbook.Files[file] = read.Data
 			r.spend(len(read.Data), at, file)
 		}
 	}
+	return slices.DeleteFunc(files, func(file string) bool { return !vault.Encrypted(r.Playbook.Files[file]) })
 }
 
 func (r *Reader) spend(bytes int, at *document.Node, what string) {

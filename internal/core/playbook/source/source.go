@@ -10,6 +10,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core/document"
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
+	"github.com/stile-workflows/stile/internal/core/playbook/vault"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -116,6 +117,15 @@ func (r *Reader) Entries(dir string) (paths []string) {
 
 // Read reads a file that something at a place names.
 func (r *Reader) Read(file string, at *document.Node) (model.File, bool) {
+	read, ok := r.readAsItIs(file, at)
+	if vault.Encrypted(read.Data) {
+		r.Errorf(at, "%v", vault.Refuse(read.Name))
+		return model.File{}, false
+	}
+	return read, ok
+}
+
+func (r *Reader) readAsItIs(file string, at *document.Node) (model.File, bool) {
 	info, err := fs.Stat(r.fs, inFS(file))
 	var data []byte
 	if err == nil && info.Size() > model.MaxPlaybookBytes {
@@ -156,12 +166,20 @@ func (r *Reader) Parse(file model.File) *document.Node {
 	}
 	for text := range root.Texts() {
 		r.CaptureEnv(text.Value)
-		if r.mentioned[text.Value] = true; strings.HasPrefix(text.Value, "$ANSIBLE_VAULT;") {
-			r.Refuse(text.At, "Ansible Vault", "decrypt the values, and pass them with -e @FILE")
+		r.mentioned[text.Value] = true
+		if r.refuseVaulted(text.Value, text.At) {
 			return nil
 		}
 	}
 	return root
+}
+
+func (r *Reader) refuseVaulted(value string, at *document.Node) bool {
+	vaulted := vault.Encrypted(value)
+	if vaulted {
+		r.Refuse(at, "Ansible Vault", "decrypt the values, and pass them with -e @FILE")
+	}
+	return vaulted
 }
 
 // Peek reads a file that may be no part of the playbook, so its faults are not reported.

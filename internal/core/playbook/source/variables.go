@@ -37,6 +37,7 @@ func (r *Reader) Layer(variables *jinja.Dict, at *document.Node) []int {
 		named.Set(name, value)
 		if text, ok := value.(string); ok {
 			r.mentioned[text] = true
+			r.refuseVaulted(text, at.Key(name))
 		}
 	}
 	text := jinja.Encode(named)
