@@ -13,11 +13,14 @@ type HostOptions struct {
 	Mounts      []model.HostMount `json:"mounts,omitempty" doc:"Only those that the server was started with."`
 	Entrypoints map[string]string `json:"entrypoints,omitempty" doc:"Commands by image, for where the image is not used."`
 	Volumes     map[string]string `json:"volumes,omitempty" doc:"Only those that the server was started with."`
+	Kubectl     []string          `json:"kubectl,omitempty" doc:"The command that reaches a cluster. Only the server's own, but for a KUDO package."`
 }
 
 // HostOptionsOf is a Host as it is sent. Its folder means nothing to a server.
 func HostOptionsOf(host model.Host) HostOptions {
-	return HostOptions{Runtime: host.Runtime, Mounts: host.Mounts, Entrypoints: host.Entrypoints, Volumes: host.Volumes}
+	return HostOptions{
+		Runtime: host.Runtime, Mounts: host.Mounts, Entrypoints: host.Entrypoints, Volumes: host.Volumes, Kubectl: host.Cluster.Command,
+	}
 }
 
 // host is the server's, with what a caller may change.
@@ -41,6 +44,9 @@ func (s *server) host(wanted HostOptions) (model.Host, error) {
 		if host.Volumes[name] != folder {
 			return host, refuse("a volume is mapped only by a server that was started with --volume %s=%s", name, folder)
 		}
+	}
+	if len(wanted.Kubectl) > 0 && !slices.Equal(wanted.Kubectl, host.Cluster.Command) {
+		return host, refuse("a run here uses the cluster that the server was started with, or the stack's; leave out --kubectl")
 	}
 	host.Entrypoints = maps.Collect(maps.All(host.Entrypoints))
 	maps.Copy(host.Entrypoints, wanted.Entrypoints)

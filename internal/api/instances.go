@@ -29,7 +29,6 @@ type Installation struct {
 	Library    []Source   `json:"library,omitempty" doc:"Files with the WorkflowTemplates and ConfigMaps that it uses."`
 	Parameters Parameters `json:"parameters,omitempty" doc:"Those not named keep their values."`
 	Unset      []string   `json:"unset,omitempty" doc:"Parameters that go back to their defaults."`
-	Kubectl    []string   `json:"kubectl,omitempty" doc:"The command that takes a KUDO package's resources."`
 	Namespace  string     `json:"namespace,omitempty" doc:"Where a KUDO package's resources go."`
 	HostOptions
 }
@@ -94,7 +93,9 @@ func (s *server) instanceRoutes() {
 
 func (s *server) install(ctx context.Context, in *installationInput, deleting bool) (*body[instance.Receipt], error) {
 	b := in.Body
-	host, err := s.host(b.HostOptions)
+	options := b.HostOptions
+	options.Kubectl = nil // which the instance judges
+	host, err := s.host(options)
 	if err != nil {
 		return nil, err
 	}

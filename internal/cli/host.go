@@ -14,12 +14,13 @@ import (
 // hostFlags say how this machine runs steps with an image.
 type hostFlags struct {
 	entrypoints, mounts []string
-	runtime             string
+	runtime, kubectl    string
 }
 
 func (f *hostFlags) register(command *cobra.Command, entrypointUsage string) {
 	command.Flags().StringArrayVar(&f.entrypoints, "entrypoint", nil, entrypointUsage)
 	command.Flags().StringArrayVar(&f.mounts, "mount", nil, "add a path of this machine to each step that has an image, as `SRC:DST`")
+	command.Flags().StringVar(&f.kubectl, "kubectl", "", kubectlUsage)
 	choiceFlag(command, &f.runtime, "runtime", "", "where steps with an image run (default: docker if an engine answers, else sandbox)",
 		pod.RuntimeDocker, pod.RuntimeSandbox, pod.RuntimeHost)
 }
@@ -45,6 +46,9 @@ func (f *hostFlags) read(dir string) (host model.Host, template string, err erro
 			return host, "", err
 		}
 		host.Mounts = append(host.Mounts, mount)
+	}
+	if host.Cluster, err = readCluster(f.kubectl); err != nil {
+		return host, "", err
 	}
 	host.Dir, err = filepath.Abs(dir)
 	return host, template, err

@@ -3,11 +3,11 @@ package cli
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/core/kudo"
+	"github.com/stile-workflows/stile/internal/executor/kubectl"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -16,9 +16,9 @@ import (
 type changeFlags struct {
 	driveFlags
 	submissionFlags
-	unset              []string
-	kubectl, namespace string
-	dryRun, noWait     bool
+	unset          []string
+	namespace      string
+	dryRun, noWait bool
 }
 
 func (f *changeFlags) register(command *cobra.Command) {
@@ -34,9 +34,9 @@ func (f *changeFlags) registerPackage(command *cobra.Command) {
 	flags.StringArrayVarP(&f.parameters, "parameter", "p", nil, "set a parameter, as `NAME=VALUE`")
 	flags.StringVarP(&f.parameterFile, "parameter-file", "f", "", "read parameters from a YAML or JSON `FILE`; -p overrides them")
 	flags.StringArrayVar(&f.unset, "unset", nil, "give the parameter with this `NAME` its default again")
-	flags.StringVar(&f.kubectl, "kubectl", "", "give a KUDO package's resources to this `COMMAND` (default kubectl)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "put a KUDO package's resources in this `NAMESPACE`, and not in \"default\"")
 	f.hostFlags.register(command, "give an image's entry point where the image is not used, as `IMAGE=COMMAND`")
+	flags.Lookup("kubectl").Usage = "reach the instance's cluster with this `COMMAND` (for a KUDO package, kubectl by default)"
 	templatesFlag(command, &f.templates)
 	f.strict.register(command)
 }
@@ -47,15 +47,20 @@ func (f *changeFlags) request(name, path string) (r instance.Request, err error)
 	if r.Parameters, err = f.readParameters(); err != nil {
 		return r, err
 	}
-	if r.Cluster.Command, err = readCommand(f.kubectl); err != nil {
-		return r, err
+	if r.Cluster.Command, err = kubectl.ReadCommand(f.kubectl); err != nil {
+		return r, refuse("--kubectl %s: %v", f.kubectl, err)
 	}
+	host := f.hostFlags
+	host.kubectl = "" // A KUDO package's command need not name a cluster, or be on this machine.
 	main := packageFile(path)
 	var template string
-	if r.Host, template, err = f.hostFlags.read(filepath.Dir(main)); err != nil {
+	if r.Host, template, err = host.read(filepath.Dir(main)); err != nil {
 		return r, err
 	} else if template != "" {
 		return r, refuse("--entrypoint takes IMAGE=COMMAND here, not %q", template)
+	}
+	if filepath.Base(main) != kudo.OperatorFile {
+		r.Host.Cluster, _ = readCluster(f.kubectl) // The instance refuses the change if it needs one.
 	}
 	if path == "" {
 		r.Host.Dir = ""
@@ -68,18 +73,6 @@ func (f *changeFlags) request(name, path string) (r instance.Request, err error)
 	r.Files = instance.Gather(file, os.ReadFile)
 	r.Library, err = f.strict.readFiles(f.templates)
 	return r, err
-}
-
-// readCommand splits words as a shell does. A relative path becomes absolute, since steps run in folders of their own.
-func readCommand(text string) ([]string, error) {
-	words, err := shellquote.Split(text)
-	if err != nil {
-		return nil, refuse("--kubectl %s: %v", text, err)
-	}
-	if len(words) > 0 && strings.Contains(words[0], "/") {
-		words[0], err = filepath.Abs(words[0])
-	}
-	return words, err
 }
 
 func (a *app) instanceApplyCommand() *cobra.Command {

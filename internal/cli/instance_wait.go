@@ -74,7 +74,7 @@ func (a *app) changeInstance(ctx context.Context, request instance.Request, flag
 	case flags.noWait && receipt.Job != "":
 		a.out.Print(receipt.Run)
 	default:
-		return w.conclude(ctx, receipt, flags.format)
+		return w.conclude(ctx, receipt, request.Plan == "" && !request.Delete, flags.format)
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func (w *planWaiter) finishAbandoned(ctx context.Context, refusal error) error {
 }
 
 // conclude waits for a change's plan, if it has one, and says how the instance then stands.
-func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, format string) error {
+func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, applies bool, format string) error {
 	var status error
 	if receipt.Job != "" {
 		if receipt.Plan != "" {
@@ -136,27 +136,10 @@ func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, for
 	default:
 		w.out.InstanceOutcome(found)
 	}
-	if err == nil && found.Status.Phase == instance.Succeeded {
-		w.warnOfFailedInstall(found)
+	if status == nil && err == nil && applies && found.Status.Phase == instance.Failed {
+		return errFailed // An earlier plan's work is still undone.
 	}
 	return status
-}
-
-// warnOfFailedInstall keeps the success of a later plan, such as a trigger's, from hiding that a version is only partly installed.
-func (w *planWaiter) warnOfFailedInstall(found *instance.Instance) {
-	var last instance.Execution
-	for _, plan := range []string{model.PlanDeploy, model.PlanUpdate, model.PlanUpgrade} {
-		run := found.Status.Plans[plan].LastRun
-		if run == nil || (plan == model.PlanUpdate && run.Phase == model.Succeeded) { // an update need not install anything
-			continue
-		}
-		if run.FinishedAt.After(last.FinishedAt) {
-			last = *run
-		}
-	}
-	if last.Phase.Unsuccessful() && last.Version == found.Spec.Version {
-		w.err.Warning(fmt.Sprintf("the plan %s failed when it last ran. To run it again: stile instance run %s %[1]s", last.Plan, w.name))
-	}
 }
 
 // await waits for a job's run to begin, which may take the end of one that it displaces. It returns nil if the job has ended with no run.

@@ -1,10 +1,12 @@
 package instance
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/core/lifecycle"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
 	"github.com/stile-workflows/stile/internal/view"
@@ -23,8 +25,9 @@ type Instance struct {
 type Metadata struct {
 	Name              string    `json:"name"`
 	CreationTimestamp time.Time `json:"creationTimestamp"`
-	// Namespace is set for a KUDO package.
+	// Namespace is set for a KUDO package. Cluster is the address of the one that the instance is tied to, if any.
 	Namespace string `json:"namespace,omitempty"`
+	Cluster   string `json:"cluster,omitempty"`
 	// Truncated is set if Fit has cut long values, or left out what a listing does.
 	Truncated bool `json:"truncated,omitempty"`
 }
@@ -52,9 +55,11 @@ const (
 // Status is how things stand. A listing leaves out Plans, Items and Progress.
 type Status struct {
 	Phase Phase `json:"phase"`
-	// LastPlan is the plan that is running, or else the one that ran last. Message says why that failed.
+	// LastPlan is the plan that is running, or else the one that ran last.
 	LastPlan string `json:"lastPlan"`
-	Message  string `json:"message,omitempty"`
+	// FailedPlan is the one whose failure the Phase is, even if others ran since. Message says why it failed.
+	FailedPlan string `json:"failedPlan,omitempty"`
+	Message    string `json:"message,omitempty"`
 	// Job is the execution in progress, and Next one that is waiting for it to stop.
 	Job   *Execution      `json:"job,omitempty"`
 	Next  *Execution      `json:"next,omitempty"`
@@ -171,12 +176,16 @@ func summaryOf(in *model.Instance) *Instance {
 	if pkg.Operator != nil {
 		document.Metadata.Namespace = in.Cluster.Namespace
 	}
+	document.Metadata.Cluster = cmp.Or(in.Cluster.ID.Server, in.Host.Cluster.ID.Server)
 	status := &document.Status
 	if in.Job != nil {
 		status.Phase, status.LastPlan = Running, in.Job.Execution.Plan
 		status.Job, status.Next = executionOf(in, &in.Job.Execution), executionOf(in, in.Next)
 	} else if last := in.LastEnded(); last != nil {
-		status.Phase, status.LastPlan, status.Message = phaseOf(last), last.Plan, last.Verdict.Message
+		status.Phase, status.LastPlan = Succeeded, last.Plan
+		if failed := lifecycle.Failure(in); failed != nil {
+			status.Phase, status.FailedPlan, status.Message = Failed, failed.Plan, failed.Verdict.Message
+		}
 	}
 	switch {
 	case in.Deleting && in.Job != nil:

@@ -36,6 +36,8 @@ type Instances struct {
 	records record.Table[model.Instance]
 	// unlaunched is named by job id. It lets Heal find its work without reading every instance.
 	unlaunched record.Table[mark]
+	// homes has one record: the random id by which a cluster tells this home's instances from another's.
+	homes record.Table[string]
 }
 
 // New returns the instances of a service. Their packages may use a library's templates; it may be nil.
@@ -44,6 +46,7 @@ func New(runs *service.Service, library service.Library) *Instances {
 	s := &Instances{
 		runs: runs, library: library,
 		records: record.NewTable[model.Instance](storage, "instance"), unlaunched: record.NewTable[mark](storage, "instance-job"),
+		homes: record.NewTable[string](storage, "instance-home"),
 	}
 	runs.Adopt(ownerKind, s)
 	return s
@@ -101,6 +104,9 @@ func (s *Instances) Change(ctx context.Context, request Request) (Receipt, error
 	}
 	// A job that has ended unnoticed must not stand in the way.
 	if _, err := s.foldEnded(ctx, request.Name); err != nil && !errors.Is(err, service.ErrNotFound) {
+		return Receipt{}, err
+	}
+	if err := s.prepareClaim(ctx, request.Name, &change); err != nil {
 		return Receipt{}, err
 	}
 	return s.commit(ctx, request.Name, change, receipt)

@@ -16,6 +16,9 @@ import (
 
 // Prepare implements service.Preparer. It chooses the runtime for steps with an image.
 func (h *Home) Prepare(ctx context.Context, launch *service.Launch, receipt *view.Receipt) error {
+	if err := checkCluster(launch); err != nil {
+		return err
+	}
 	containers := withImages(launch.Program)
 	if len(containers) == 0 {
 		return nil

@@ -172,10 +172,9 @@ type InstanceChange struct {
 	// Host and Cluster replace the instance's, where they say anything.
 	Host    Host
 	Cluster Cluster
-	// Home tells this home's instances from another's that have the same names.
-	Home string
-	// Shared lists those of the instance's items that others have too. It is needed only while it has no Claim.
-	Shared []string
+	// Home and Sharers are for the Claim of an instance that has none. Home tells it from another home's of the same name.
+	Home    string
+	Sharers map[string][]string
 }
 
 // Moment is the time and the randomness that a decision about an instance may use.

@@ -21,22 +21,32 @@ type ClusterID struct {
 }
 
 // Kube is what a pod's main container does in place of a command: stile calls
-// kubectl for it. Exactly one of Resource and Install is set.
+// kubectl for it. Exactly one of Resource, Install and Collect is set.
 type Kube struct {
 	// Cluster is the home's, unless it has a Command.
 	Cluster  Cluster         `json:"cluster,omitzero"`
 	Resource *ResourceAction `json:"resource,omitempty"`
 	Install  *InstallAction  `json:"install,omitempty"`
+	// Collect deletes what a run that is gone has owned.
+	Collect RunID `json:"collect,omitempty"`
 }
+
+// KubeFinalCode is the exit code of a step with a Kube that stile itself fails. It is Argo's for a resource template.
+const KubeFinalCode = 64
 
 // NeedsCluster reports whether any step acts on a cluster that its home must name.
 func (p *Program) NeedsCluster() bool {
 	for _, template := range p.Templates {
-		if template.Action.Resource() != nil {
+		if template.Action.NeedsCluster() {
 			return true
 		}
 	}
 	return false
+}
+
+// NeedsCluster reports whether it acts on a cluster that its home must name. The action may be nil.
+func (a *Action) NeedsCluster() bool {
+	return a != nil && a.Pod != nil && a.Pod.Kube != nil && a.Pod.Kube.Install == nil
 }
 
 // Resource returns what a resource template does, or nil for any other. The action may be nil.
@@ -79,7 +89,7 @@ type ResourceOutput struct {
 type InstallAction struct {
 	Verb     InstallVerb `json:"verb"`
 	Manifest string      `json:"manifest,omitempty"`
-	// Data, if set, is added to the one object of Manifest.
+	// Data, if set, says how the input at PipeInput is added to the one object of Manifest.
 	Data  *PipeFile `json:"data,omitempty"`
 	Claim Ownership `json:"claim"`
 }
@@ -93,7 +103,12 @@ const (
 	InstallIdentify InstallVerb = "identify"
 	InstallApply    InstallVerb = "apply"
 	InstallDelete   InstallVerb = "delete"
+	// InstallRelease ceases to use cluster-wide objects, and leaves them.
+	InstallRelease InstallVerb = "release"
 )
+
+// PipeInput is the name and the path of the input artifact that holds a Pipe task's file.
+const PipeInput = "file"
 
 // ClusterOutputs name the outputs of InstallIdentify, and their files.
 var ClusterOutputs = ClusterID{Context: "cluster-context", Server: "cluster-server", UID: "cluster-uid"}
@@ -105,6 +120,6 @@ type Ownership struct {
 	// Unmarked has the items that it installed before objects were marked, each with
 	// the names that its label kudo.dev/instance may have. Those with none had no labels.
 	Unmarked map[string][]string `json:"unmarked,omitempty"`
-	// Shared lists those of Unmarked that other instances had installed too.
-	Shared []string `json:"shared,omitempty"`
+	// Sharers names, for those of Unmarked, the other instances that had installed them too.
+	Sharers map[string][]string `json:"sharers,omitempty"`
 }

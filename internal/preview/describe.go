@@ -9,6 +9,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/artifact/location"
 	"github.com/stile-workflows/stile/internal/core/condition"
+	"github.com/stile-workflows/stile/internal/core/kube"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
 )
@@ -177,6 +178,8 @@ func (r *rehearsed) addAction(node *Node, n *model.Node, template *model.Templat
 		node.Action = cmp.Or(strings.ToUpper(action.HTTP.Method), "GET") + " " + action.HTTP.URL
 	case action.Lambda != nil:
 		node.Action = "invoke " + action.Lambda.Function + " " + action.Lambda.Payload
+	case action.Resource() != nil:
+		node.Action = resourceCommand(action.Resource())
 	case action.Pod != nil:
 		var commands []string
 		for _, container := range action.Pod.Containers {
@@ -185,6 +188,18 @@ func (r *rehearsed) addAction(node *Node, n *model.Node, template *model.Templat
 		node.Action = strings.Join(commands, "; ")
 	}
 	node.Action, node.WaitsFor = strings.TrimSpace(model.ShowUnknown(node.Action)), sourcesOf(action)
+}
+
+// resourceCommand names the manifest's objects, if it can be read yet.
+func resourceCommand(action *model.ResourceAction) string {
+	words := append([]string{"kubectl", action.Verb}, action.Flags...)
+	objects, _ := kube.Parse(model.ShowUnknown(action.Manifest))
+	for _, o := range objects {
+		if r := o.Resource(); r.Kind != "" {
+			words = append(words, kube.TypeOf(r)+"/"+cmp.Or(r.Name, o.Text("metadata", "generateName")+"*"))
+		}
+	}
+	return commandOf(model.Container{Command: words})
 }
 
 func commandOf(c model.Container) string {

@@ -73,6 +73,9 @@ func (r *references) add(refs ...*model.KeyRef) {
 }
 
 func (r *references) addPod(pod *model.Pod) {
+	if pod.Kube != nil {
+		r.add(pod.Kube.Cluster.Kubeconfig)
+	}
 	for _, c := range pod.All() {
 		for _, env := range c.Env {
 			r.add(env.Secret)

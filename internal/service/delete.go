@@ -88,6 +88,7 @@ func (s *Service) remove(ctx context.Context, id model.RunID, endedBy model.Inst
 	if err := errors.Join(s.runs.Blobs.DeleteAll(ctx, id.BlobPrefix()), s.runs.Store.Purge(ctx, id), s.runs.PurgeNotes(ctx, id)); err != nil {
 		return err
 	}
+	uncollected := s.collect(ctx, id)
 	if home, ok := s.home.(Remover); ok {
 		home.Remove(ctx, id)
 	}
@@ -97,7 +98,7 @@ func (s *Service) remove(ctx context.Context, id model.RunID, endedBy model.Inst
 	if err := release(ctx, s.keys, row.Value.Key, func(holder keyedRun) bool { return holder.ID == id }); err != nil {
 		return err
 	}
-	return s.runs.Summaries.Delete(ctx, string(id), store.Any)
+	return errors.Join(uncollected, s.runs.Summaries.Delete(ctx, string(id), store.Any))
 }
 
 // release frees a name or a key, unless another run has taken it since.

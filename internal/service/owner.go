@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -45,6 +46,9 @@ func (s *Service) Adopt(kind string, owner Owner) { s.owners[kind] = owner }
 
 // TellOwner is one of a run's last effects, in every home.
 func (s *Service) TellOwner(ctx context.Context, state *model.State) error {
+	if err := s.noteOwned(ctx, state); err != nil {
+		return err
+	}
 	if owner := s.owners[state.Submission.Owner.Kind]; owner != nil {
 		return owner.Ended(ctx, state)
 	}
@@ -54,7 +58,7 @@ func (s *Service) TellOwner(ctx context.Context, state *model.State) error {
 // TellOwnerOnly is TellOwner for a command that stops or deletes, and so must start no other run.
 func (s *Service) TellOwnerOnly(ctx context.Context, state *model.State) error {
 	if owner, ok := s.owners[state.Submission.Owner.Kind].(Sequencer); ok {
-		return owner.Record(ctx, state)
+		return errors.Join(s.noteOwned(ctx, state), owner.Record(ctx, state))
 	}
 	return s.TellOwner(ctx, state)
 }

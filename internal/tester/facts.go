@@ -98,6 +98,10 @@ func factOfAction(check suite.Check, action *model.Action) (string, error) {
 		return named(argumentsOf(action.Module), check.Key)
 	case action.Lambda != nil:
 		facts = map[suite.Fact]string{suite.Function: action.Lambda.Function, suite.Payload: action.Lambda.Payload}
+	case action.Resource() != nil:
+		resource := action.Resource()
+		kubectl := model.Container{Command: []string{"kubectl", resource.Verb}, Args: resource.Flags}
+		facts = map[suite.Fact]string{suite.Command: command(kubectl, check.Operator), suite.Body: resource.Manifest}
 	case action.Pod != nil:
 		main := action.Pod.Containers[max(0, slices.IndexFunc(action.Pod.Containers, func(c model.Container) bool { return c.Name == model.MainContainer }))]
 		if check.Fact == suite.Env {

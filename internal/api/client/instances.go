@@ -30,9 +30,11 @@ func (c instances) Change(ctx context.Context, r instance.Request) (instance.Rec
 		req.method, req.path = http.MethodPost, route("instances", r.Name, "cleanup")
 		fallthrough
 	default:
+		options := api.HostOptionsOf(r.Host)
+		options.Kubectl = r.Cluster.Command
 		req.body = api.Installation{
 			Files: api.SourcesOf(r.Files), Library: api.SourcesOf(r.Library), Parameters: r.Parameters, Unset: r.Unset,
-			Kubectl: r.Cluster.Command, Namespace: r.Cluster.Namespace, HostOptions: api.HostOptionsOf(r.Host),
+			Namespace: r.Cluster.Namespace, HostOptions: options,
 		}
 	}
 	return call[instance.Receipt](ctx, c.Client, req)

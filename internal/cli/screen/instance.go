@@ -34,8 +34,9 @@ func (s *Screen) Instance(i *instance.Instance, now time.Time) {
 	}
 	s.labelledValues(
 		[]string{"Name:", i.Metadata.Name}, []string{"Package:", i.Spec.Package + " " + i.Spec.Version}, []string{"Namespace:", i.Metadata.Namespace},
+		[]string{"Cluster:", i.Metadata.Cluster},
 		[]string{"Status:", string(status.Phase)}, []string{"Last plan:", status.LastPlan}, []string{"Run:", running},
-		[]string{"Message:", status.Message}, append([]string{"Parameters:"}, assignments(i.Spec.Parameters)...),
+		[]string{"Failed plan:", status.FailedPlan}, []string{"Message:", status.Message}, append([]string{"Parameters:"}, assignments(i.Spec.Parameters)...),
 	)
 	s.print("")
 	tabulate(s, "PLAN STATUS ENDED RUN", slices.Sorted(maps.Keys(status.Plans)), func(name string) []string {
@@ -79,7 +80,7 @@ func (s *Screen) InstanceOutcome(i *instance.Instance) {
 			s.installed(i.Status.Items)
 		}
 	case instance.Failed:
-		s.Print(fmt.Sprintf("instance %s: the plan %s failed. To run it again: stile instance run %[1]s %[2]s", name, i.Status.LastPlan))
+		s.Print(fmt.Sprintf("instance %s: the plan %s failed. To run it again: stile instance run %[1]s %[2]s", name, i.Status.FailedPlan))
 	case instance.Succeeded:
 		s.Print(fmt.Sprintf("instance %s is at version %s, with %s", name, i.Spec.Version, Count(len(i.Status.Items), "item")))
 	default:

@@ -131,14 +131,23 @@ func (o Object) Set(text string, keys ...string) {
 	*o.place(keys) = yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: text}
 }
 
-// Append adds an item to the list below keys, and returns it for the caller to fill.
-func (o Object) Append(keys ...string) Object {
-	list, item := o.place(keys), &yaml.Node{}
+// Append adds an item to the list below keys.
+func (o Object) Append(item Object, keys ...string) {
+	list := o.place(keys)
 	if list.Kind != yaml.SequenceNode {
 		*list = yaml.Node{Kind: yaml.SequenceNode}
 	}
-	list.Content = append(list.Content, item)
-	return Object{item}
+	list.Content = append(list.Content, item.node)
+}
+
+// JSON is the object as kubectl reads it, or "" if it cannot.
+func (o Object) JSON() string {
+	text, _ := Write(o)
+	report := &document.Report{}
+	if root := document.ReadOne(model.File{Data: []byte(text)}, report); root != nil {
+		return root.JSON(report)
+	}
+	return ""
 }
 
 // surelyText matches keys that no version of YAML takes for a number or a boolean.

@@ -6,7 +6,30 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stile-workflows/stile/internal/model"
 )
+
+// DefinitionType is TypeOf a CustomResourceDefinition.
+const DefinitionType = "customresourcedefinition.apiextensions.k8s.io"
+
+// InstanceLabel is KUDO's label for the name of an object's instance.
+const InstanceLabel = "kudo.dev/instance"
+
+// SameCluster reports whether the cluster that was found is the one that is wanted. If none is known, any is.
+func SameCluster(want, found model.ClusterID) bool {
+	switch {
+	case want.UID != "" && found.UID != "":
+		return want.UID == found.UID
+	case want.UID == "" && want.Server == "":
+		return true
+	default:
+		return found.Server != "" && want.Server == found.Server
+	}
+}
+
+// StandInName is that of the ConfigMap that stands for a run as the owner of objects.
+func StandInName(run model.RunID) string { return "stile-run-" + string(run) }
 
 // Verbs are the actions of a resource template.
 var Verbs = []string{"get", "create", "apply", "delete", "replace", "patch"}

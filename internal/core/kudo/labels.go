@@ -1,24 +1,22 @@
 package kudo
 
-import "go.yaml.in/yaml/v4"
+import "github.com/stile-workflows/stile/internal/core/kube"
 
 // label gives a resource the labels that KUDO does, which packages' selectors rely on, and the instance's namespace in place of another.
-func (c Context) label(resource *yaml.Node) {
-	spec := valueAt(resource, "spec")
-	if textAt(resource, "metadata", "namespace") != "" {
-		*valueAt(resource, "metadata", "namespace") = *textNode(c.Cluster.Namespace)
+func (c Context) label(resource kube.Object) {
+	if resource.Text("metadata", "namespace") != "" {
+		resource.Set(c.Cluster.Namespace, "metadata", "namespace")
 	}
-	bearers := []*yaml.Node{resource}
-	switch textAt(resource, "kind") {
+	bearers := []kube.Object{resource}
+	switch spec := resource.At("spec"); resource.Text("kind") {
 	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job":
-		bearers = append(append(bearers, valueAt(spec, "template")), valueAt(spec, "volumeClaimTemplates").Content...)
+		bearers = append(append(bearers, spec.At("template")), spec.At("volumeClaimTemplates").Items()...)
 	case "CronJob":
-		bearers = append(bearers, valueAt(spec, "jobTemplate", "spec", "template"))
+		bearers = append(bearers, spec.At("jobTemplate", "spec", "template"))
 	}
 	for _, bearer := range bearers {
-		labels := place(place(bearer, "metadata"), "labels")
-		*place(labels, "heritage") = *textNode("kudo")
-		*place(labels, "kudo.dev/instance") = *textNode(c.Instance)
-		*place(labels, "kudo.dev/operator") = *textNode(c.Release.Package.Name)
+		bearer.Set("kudo", "metadata", "labels", "heritage")
+		bearer.Set(c.Instance, "metadata", "labels", kube.InstanceLabel)
+		bearer.Set(c.Release.Package.Name, "metadata", "labels", "kudo.dev/operator")
 	}
 }

@@ -1,9 +1,11 @@
 package kudo
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/core/kube"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -14,27 +16,12 @@ type Leaf struct {
 	Values   map[string]string
 }
 
-// The scripts get the cluster's command as their arguments, and resources in files.
-const (
-	applyScript = `"$@" apply --namespace "$NAMESPACE" -f - <resources || exit
-while read -r how what; do
-  case $how in
-  rollout) "$@" rollout status --namespace "$NAMESPACE" --timeout=5m "$what" ;;
-  *) "$@" wait --namespace "$NAMESPACE" --timeout=5m "--for=condition=$how" "$what" ;;
-  esac </dev/null || exit
-done <await`
-	// A cluster that does not know a kind has nothing of it to delete, but kubectl fails all the same.
-	deleteScript = `"$@" delete --namespace "$NAMESPACE" --ignore-not-found --timeout=5m -f - <resources 2>errors
-status=$?
-cat errors >&2
-if grep -q 'no matches for kind' errors && ! grep -qv -e 'no matches for kind' -e '^ensure CRDs' -e '^Warning' errors; then exit 0; fi
-exit $status`
-	failScript = `cat message >&2; exit 1`
-)
+const failScript = `cat message >&2; exit 1`
 
-// transient retries all but a command that cannot be run, since kubectl's status tells no fault from another.
+// transient retries all but a command that cannot be run, and what stile itself has found to be final.
 var transient = model.Retry{
-	Policy: model.RetryAlways, Limit: "4", Delay: "1s", Factor: "2", Expression: `lastRetry.exitCode not in ["126", "127"]`,
+	Policy: model.RetryAlways, Limit: "4", Delay: "1s", Factor: "2",
+	Expression: fmt.Sprintf(`lastRetry.exitCode not in ["%d", "126", "127"]`, model.KubeFinalCode),
 }
 
 func newLeaf(name string) Leaf {
@@ -63,26 +50,56 @@ func (l Leaf) run(container model.Container, volumes ...model.Volume) Leaf {
 	return l
 }
 
-// command runs a script that calls the cluster's command.
-func (c Context) command(name, script string, env ...model.EnvVar) Leaf {
+// install is a step on the instance's cluster. Until the instance knows which that is, it takes Identify's word.
+func (c Context) install(name string, verb model.InstallVerb, m Manifest) Leaf {
 	l := newLeaf(name)
 	l.Template.Retry = &transient
-	container := model.Container{Command: []string{"sh", "-c", script, name}, Env: append(env, model.EnvVar{Name: "NAMESPACE", Value: c.Cluster.Namespace})}
+	cluster, id := model.Cluster{Namespace: c.Cluster.Namespace}, c.Cluster.ID
 	for _, word := range c.Cluster.Command {
-		container.Args = append(container.Args, l.data(strings.ReplaceAll(word, "$", "$$")))
+		cluster.Command = append(cluster.Command, l.data(word))
 	}
-	return l.run(container)
+	cluster.ID = model.ClusterID{Context: l.data(id.Context), Server: l.data(id.Server), UID: l.data(id.UID)}
+	if names := model.ClusterOutputs; id == (model.ClusterID{}) && verb != model.InstallIdentify {
+		cluster.ID = model.ClusterID{Context: global(names.Context), Server: global(names.Server), UID: global(names.UID)}
+	}
+	l.run(model.Container{})
+	l.Template.Action.Pod.Kube = &model.Kube{
+		Cluster: cluster, Install: &model.InstallAction{Verb: verb, Manifest: l.data(m.text), Claim: c.claimOn(m)},
+	}
+	return l
+}
+
+func global(name string) string { return "{{workflow.outputs.parameters." + name + "}}" }
+
+// claimOn is as much of the instance's claim as concerns a manifest.
+func (c Context) claimOn(m Manifest) model.Ownership {
+	claim := model.Ownership{Mark: c.Claim.Mark, Unmarked: map[string][]string{}, Sharers: map[string][]string{}}
+	for _, r := range m.Resources {
+		name := kube.NameOf(r)
+		if names, unmarked := c.Claim.Unmarked[name]; unmarked {
+			claim.Unmarked[name], claim.Sharers[name] = names, c.Claim.Sharers[name]
+		}
+	}
+	return claim
+}
+
+// Identify finds out which cluster the command reaches. That must hold one of the resources, if there are any.
+func (c Context) Identify(m Manifest) Leaf {
+	l, names := c.install("find-cluster", model.InstallIdentify, m), model.ClusterOutputs
+	for _, name := range []string{names.Context, names.Server, names.UID} {
+		l.Template.Outputs.Parameters = append(l.Template.Outputs.Parameters, model.Declaration{Name: name, Path: name, GlobalName: name})
+	}
+	return l
 }
 
 // Apply gives resources to the cluster, and awaits their health.
-func (c Context) Apply(m Manifest) Leaf {
-	return c.command("apply", applyScript).file("resources", string(m.text)).file("await", m.await)
-}
+func (c Context) Apply(m Manifest) Leaf { return c.install("apply", model.InstallApply, m) }
 
 // Delete takes resources from the cluster, and awaits their absence.
-func (c Context) Delete(m Manifest) Leaf {
-	return c.command("delete", deleteScript).file("resources", string(m.text))
-}
+func (c Context) Delete(m Manifest) Leaf { return c.install("delete", model.InstallDelete, m) }
+
+// Leave leaves cluster-wide resources to their other users.
+func (c Context) Leave(m Manifest) Leaf { return c.install("leave", model.InstallRelease, m) }
 
 // Fail prints a message and fails.
 func Fail(message string) Leaf {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"strconv"
+	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
 	"github.com/stile-workflows/stile/internal/model"
@@ -71,36 +72,17 @@ func (c Context) Generate(task model.OperatorTask) (Leaf, error) {
 	return l.run(container, model.Volume{Name: "files", Kind: model.VolumeOfStep}), nil
 }
 
-// The parts of Keep's script: how an entry is written, which entries there are, and what becomes of them.
-const (
-	asBase64 = `entry() { printf '  "%s": "' "$1"; base64 | tr -d '\n'; echo '"'; }
-`
-	asText = `entry() { printf "  \"%s\": '" "$1"; sed "s/'/''/g" | tr -d '\n'; echo "'"; }
-`
-	wholeFile = `entry "$KEY" <file >>resources
-`
-	eachVariable = `tr -d '\r' <file | sed 's/^[[:space:]]*//' | grep '^[-._a-zA-Z0-9][-._a-zA-Z0-9]*=' |
-while IFS= read -r line; do printf %s "${line#*=}" | entry "${line%%=*}"; done >>resources
-`
-	keepScript = `"$@" apply --namespace "$NAMESPACE" -f - <resources`
-)
-
-// Keep makes a Secret or a ConfigMap of its input artifact "file".
+// Keep makes a Secret or a ConfigMap of its input artifact model.PipeInput.
 func (c Context) Keep(task string, file model.PipeFile) (Leaf, model.Resource) {
-	var field, entries string
-	switch {
-	case file.Kind == "ConfigMap" && file.Env: // A pod's envFrom passes over binaryData.
-		field, entries = "data", asText+eachVariable
-	case file.Kind == "ConfigMap":
-		field, entries = "binaryData", asBase64+wholeFile
-	case file.Env:
-		field, entries = "data", asBase64+eachVariable
-	default:
-		field, entries = "data", asBase64+wholeFile
-	}
 	resource := model.Resource{APIVersion: "v1", Kind: file.Kind, Name: c.pipeName(task, file)}
-	l := c.command("keep", entries+keepScript, model.EnvVar{Name: "KEY", Value: path.Base(file.Path)})
-	l.file("resources", string(ManifestOf([]model.Resource{resource}).text)+field+":\n")
-	l.Template.Inputs.Artifacts = append(l.Template.Inputs.Artifacts, model.Artifact{Name: "file", Path: "file"})
+	l := c.install("keep", model.InstallApply, ManifestOf([]model.Resource{resource}))
+	l.Template.Action.Pod.Kube.Install.Data = &model.PipeFile{Path: path.Base(file.Path), Kind: file.Kind, Env: file.Env}
+	l.Template.Inputs.Artifacts = []model.Artifact{{Name: model.PipeInput, Path: model.PipeInput}}
 	return l, resource
+}
+
+// IsPiped reports whether a resource is one that a Pipe task of this instance would make.
+func IsPiped(r model.Resource, instance string) bool {
+	parts := strings.Split(r.Name, ".")
+	return (r.Kind == "Secret" || r.Kind == "ConfigMap") && len(parts) == 6 && parts[0] == notInName.ReplaceAllString(instance, "")
 }

@@ -84,6 +84,7 @@ func (r *reader) dir() string { return r.open[len(r.open)-1] }
 func (r *reader) operator(file model.File) *model.Package {
 	r.open, r.count = append(r.open, path.Dir(file.Name)), r.count+1
 	defer func() { r.open = r.open[:len(r.open)-1] }()
+	file.Lenient = true // KUDO passes over the keys that it does not know.
 	root := document.ReadOne(file, r.report)
 	written := document.Decode[writtenOperator](root, r.report)
 	if written.Name.Value == "" || written.Version == nil {
@@ -99,7 +100,7 @@ func (r *reader) operator(file model.File) *model.Package {
 	if written.AppVersion != nil {
 		pkg.Operator.AppVersion = written.AppVersion.Written()
 	}
-	r.parameters(pkg, written.Plans)
+	parameters := r.parameters(pkg, written.Plans)
 	for _, task := range written.Tasks {
 		if _, taken := pkg.Operator.Tasks[task.Name.Value]; taken || task.Name.Value == "" {
 			r.report.Errorf(task.At.Key("name"), "a task needs a name of its own")
@@ -113,19 +114,35 @@ func (r *reader) operator(file model.File) *model.Package {
 	if _, defined := pkg.Plans[model.PlanDeploy]; !defined {
 		r.report.Errorf(root.Key("plans"), "an operator needs a plan named deploy")
 	}
+	pkg.Source = document.Digest([]*document.Node{root, parameters}, otherSources(pkg.Operator)...)
 	return pkg
 }
 
-func (r *reader) parameters(pkg *model.Package, plans map[string]writtenPlan) {
-	file := model.File{Name: path.Join(r.dir(), "params.yaml")}
+// otherSources lists an operator's templates, and the sources of its children.
+func otherSources(operator *model.Operator) (texts []string) {
+	for _, name := range slices.Sorted(maps.Keys(operator.Templates)) {
+		texts = append(texts, name, operator.Templates[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(operator.Tasks)) {
+		if child := operator.Tasks[name].Child; child != nil {
+			texts = append(texts, child.Source)
+		}
+	}
+	return texts
+}
+
+// parameters adds those of params.yaml, and returns that file's content.
+func (r *reader) parameters(pkg *model.Package, plans map[string]writtenPlan) *document.Node {
+	file := model.File{Name: path.Join(r.dir(), "params.yaml"), Lenient: true}
 	var err error
 	if file.Data, err = r.read(file.Name); err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
 			r.report.Errorf(document.Top(file), "%v", err)
 		}
-		return
+		return nil
 	}
-	for _, written := range document.Decode[writtenParameters](document.ReadOne(file, r.report), r.report).Parameters {
+	root := document.ReadOne(file, r.report)
+	for _, written := range document.Decode[writtenParameters](root, r.report).Parameters {
 		if written.Name.Value == "" || pkg.Parameter(written.Name.Value) != nil {
 			r.report.Errorf(written.At.Key("name"), "a parameter needs a name of its own")
 		}
@@ -138,6 +155,7 @@ func (r *reader) parameters(pkg *model.Package, plans map[string]writtenPlan) {
 		}
 		pkg.Parameters = append(pkg.Parameters, declared)
 	}
+	return root
 }
 
 // emptyValues is by type. KUDO gives such a parameter a default even if its package does not.

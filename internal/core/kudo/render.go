@@ -21,6 +21,7 @@ import (
 type Context struct {
 	Instance          string
 	Cluster           model.Cluster
+	Claim             model.Ownership
 	Release           model.Release
 	Plan, Phase, Step string
 	// Env has the time and the randomness of Sprig's functions.
@@ -110,7 +111,7 @@ func (c Context) documents(name string) (rendered string, roots []*document.Node
 	if rendered, err = c.render(name); err != nil {
 		return "", nil, err
 	}
-	for _, doc := range document.Read(model.File{Name: name + ", once rendered", Data: []byte(rendered)}) {
+	for _, doc := range document.Read(model.File{Name: name + ", once rendered", Data: []byte(rendered), Lenient: true}) {
 		if doc.Root == nil {
 			return "", nil, errors.New(doc.Problems[0].String())
 		}

@@ -17,9 +17,17 @@ type choice struct {
 	plan, cause string
 }
 
-// choose picks the plan for an apply by KUDO's rules. failed names the last plan, if that failed.
-func choose(old model.Release, failed string, change model.InstanceChange) (c choice, err error) {
-	was, pkg := old.Package, change.Package
+// standing is what earlier plans have left undone.
+type standing struct {
+	// failed names the plan that is to run again, if any.
+	failed string
+	// undeployed is set if deploy has not yet succeeded.
+	undeployed bool
+}
+
+// choose picks the plan for an apply by KUDO's rules.
+func choose(old model.Release, before standing, change model.InstanceChange) (c choice, err error) {
+	was, pkg, failed := old.Package, unlessEdited(old.Package, change.Package), before.failed
 	if err := sameKind(was, pkg); err != nil {
 		return c, err
 	}
@@ -28,6 +36,10 @@ func choose(old model.Release, failed string, change model.InstanceChange) (c ch
 	}
 	if was == nil {
 		c.plan, c.cause = model.PlanDeploy, "the instance is new"
+		return c, nil
+	}
+	if before.undeployed {
+		c.plan, c.cause = model.PlanDeploy, "it has not yet succeeded"
 		return c, nil
 	}
 	if c.plan, c.cause, err = triggered(pkg, c.changes); err != nil {
@@ -41,7 +53,7 @@ func choose(old model.Release, failed string, change model.InstanceChange) (c ch
 	case was.Version != pkg.Version:
 		c.plan, c.cause = firstOf(pkg, model.PlanUpgrade, model.PlanUpdate), fmt.Sprintf("the version goes from %s to %s", was.Version, pkg.Version)
 	case failed != "" && (!edited || carriesEdit(pkg, failed, c.plan != "")):
-		c.plan, c.cause = firstOf(pkg, failed), "the last plan failed"
+		c.plan, c.cause = firstOf(pkg, failed), "it failed when it last ran"
 	case edited:
 		c.plan, c.cause = firstOf(pkg, model.PlanUpgrade, model.PlanUpdate), "the definition of version "+pkg.Version+" has changed"
 	default:

@@ -23,6 +23,8 @@ type builder struct {
 	included map[string]bool
 	// faults are the KUDO tasks that cannot be rendered.
 	faults []string
+	// actsOnCluster is set once a KUDO task has a step that calls kubectl.
+	actsOnCluster bool
 }
 
 // compile returns the job for an execution. A plan with a task that cannot be
@@ -86,6 +88,9 @@ func (b *builder) add(name string, template *model.Template) model.Call {
 
 func (b *builder) leaf(name string, leaf kudo.Leaf) model.Call {
 	call := b.add(name, leaf.Template)
+	if pod := leaf.Template.Action.Pod; pod != nil && pod.Kube != nil {
+		b.actsOnCluster = true
+	}
 	if len(leaf.Values) > 0 {
 		call.Bindings = &model.Bindings{Values: leaf.Values}
 	}

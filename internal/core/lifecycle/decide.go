@@ -53,7 +53,9 @@ func Decide(in *model.Instance, change model.InstanceChange, moment model.Moment
 	if err != nil {
 		return d, err
 	}
+	was := in.Release.Package
 	adopt(in, c.release, moment)
+	claim(in, change.Home, change.Sharers)
 	in.Deleting = in.Deleting || change.Delete
 	d = model.Decision{Plan: c.plan, Cause: c.cause, Parameters: c.changes}
 	var job *model.Job
@@ -66,12 +68,16 @@ func Decide(in *model.Instance, change model.InstanceChange, moment model.Moment
 		d.Job = latest.ID
 	}
 	forecast(&d, in, job)
+	if job == nil && !(comparison{}).same(was, in.Release.Package) {
+		d.Notices = append(d.Notices, "the package is unchanged, but this release of stile reads it differently; "+
+			"the next plan follows that, such as stile instance run "+in.Name+" deploy")
+	}
 	return d, nil
 }
 
 // place takes over where the instance's steps run.
 func place(in *model.Instance, change model.InstanceChange) error {
-	host, cluster := change.Host, change.Cluster
+	host := change.Host
 	in.Host.Dir, in.Host.Runtime = cmp.Or(host.Dir, in.Host.Dir), cmp.Or(host.Runtime, in.Host.Runtime)
 	if len(host.Mounts) > 0 {
 		in.Host.Mounts = host.Mounts
@@ -82,33 +88,21 @@ func place(in *model.Instance, change model.InstanceChange) error {
 	if len(host.Entrypoints) > 0 {
 		in.Host.Entrypoints = host.Entrypoints
 	}
-	if len(cluster.Command) > 0 {
-		in.Cluster.Command = cluster.Command
-	} else if len(in.Cluster.Command) == 0 {
-		in.Cluster.Command = []string{"kubectl"}
-	}
-	in.Cluster.Namespace = cmp.Or(in.Cluster.Namespace, cluster.Namespace, "default")
-	switch {
-	case cluster.Namespace != "" && cluster.Namespace != in.Cluster.Namespace:
-		return fmt.Errorf("the instance is in the namespace %s, and cannot move; make another instance", in.Cluster.Namespace)
-	case !label.MatchString(in.Cluster.Namespace):
-		return fmt.Errorf("%.80q cannot name a namespace: %s", in.Cluster.Namespace, labelWording)
-	}
-	return nil
+	return placeInCluster(in, change)
 }
 
 func admitApply(in *model.Instance, change model.InstanceChange) (choice, error) {
 	if change.Package == nil {
 		return choice{}, errors.New("an apply needs a package")
 	}
-	running, failed := in.Latest(), ""
-	if last := in.LastEnded(); running == nil && last != nil && last.Verdict.Phase.Unsuccessful() {
-		failed = last.Plan
+	running, before := in.Latest(), standing{}
+	if failure := Failure(in); running == nil && failure != nil {
+		before = standing{failed: failure.Plan, undeployed: neverDeployed(in)}
 	}
-	c, err := choose(in.Release, failed, change)
+	c, err := choose(in.Release, before, change)
 	switch {
 	case err != nil || running == nil || c.plan == "":
-	case change.Package.Digest != in.Release.Package.Digest:
+	case c.release.Package.Digest != in.Release.Package.Digest:
 		err = busy(in, "upgrade once it has ended")
 	case c.plan != running.Plan:
 		err = busy(in, "this change runs "+c.plan+", so make it once that has ended")

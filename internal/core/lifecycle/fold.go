@@ -26,6 +26,7 @@ func Fold(in *model.Instance, state *model.State, moment model.Moment) (changed,
 	} else {
 		foldItems(in, findWork(state))
 	}
+	foldCluster(in, state)
 	ended := job.Execution
 	ended.Run, ended.Verdict, ended.FinishedAt = state.Submission.Name, status.Verdict, cmp.Or(status.FinishedAt, moment.Now)
 	if in.Next != nil && status.Reason == model.ReasonTerminated {
@@ -37,6 +38,7 @@ func Fold(in *model.Instance, state *model.State, moment model.Moment) (changed,
 	in.Last[ended.Plan], in.Progress, in.Job = ended, Classify(job, state), nil
 	forgetUnused(in)
 	if next := in.Next; next != nil {
+		claim(in, "", nil) // It has one, unless version 1 took the change.
 		in.Job, _ = compile(in, *next, moment)
 		in.Next = nil
 	}

@@ -42,15 +42,25 @@ parameters:
 `, "DIR", dir)
 }
 
-// onCluster records each step as its script's name and the names in the resources that it gets.
+// onCluster records each step as its verb and the names in the resources that it gets.
 func onCluster(t *testing.T) (in *installation, resources *string) {
 	in, resources = newInstallation(t), new(string)
 	in.perform = func(task *model.Task) (result model.Result) {
 		said, code := "generate", 0
-		if command := task.Action.Pod.Containers[0].Command; len(command) == 3 {
+		switch pod := task.Action.Pod; {
+		case len(pod.Containers[0].Command) == 3:
 			said, code = "fail", 1
-		} else if len(command) == 4 {
-			said, *resources = command[3], *task.Inputs[0].Location.Raw
+		case pod.Kube == nil:
+		case pod.Kube.Install.Verb == model.InstallIdentify:
+			for _, file := range task.Files {
+				result.Outputs.Parameters = append(result.Outputs.Parameters, model.Parameter{Name: file.Name, Value: "the " + file.Name})
+			}
+			result.Phase = model.Succeeded
+			return result
+		case pod.Kube.Cluster.ID.UID != "the cluster-uid":
+			t.Errorf("%s is for the cluster %+v", task.Name, pod.Kube.Cluster)
+		default:
+			said, *resources = string(pod.Kube.Install.Verb), pod.Kube.Install.Manifest
 		}
 		for line := range strings.Lines(*resources) {
 			if _, name, named := strings.Cut(line, "name: "); named && said != "fail" && said != "generate" {
@@ -144,7 +154,7 @@ spec:
 `
 	in, _ := onCluster(t)
 	in.do(pkg, "")
-	in.expectPrinted("generate", "keep x.deploy.main.step.a.privatekey", "apply for-x.deploy.main.step.a.privatekey")
+	in.expectPrinted("generate", "apply x.deploy.main.step.a.privatekey", "apply for-x.deploy.main.step.a.privatekey")
 	in.expectItems("pod/for-x.deploy.main.step.a.privatekey secret/x.deploy.main.step.a.privatekey")
 }
 
@@ -246,7 +256,7 @@ func TestCleanupLeavesWhatHoldsTheResourcesOfOthers(t *testing.T) {
 {apiVersion: v1, kind: Namespace, metadata: {name: team}}
 `, "")
 	decision := in.do("", "delete")
-	in.expectPrinted("apply bye-x", "delete bye-x x")
+	in.expectPrinted("apply bye-x", "delete bye-x x", "release team things")
 	if !in.gone || !strings.Contains(fmt.Sprint(decision.Notices), "customresourcedefinition.apiextensions.k8s.io/things, namespace/team") {
 		t.Errorf("got %+v", decision)
 	}

@@ -6,16 +6,17 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/stile-workflows/stile/internal/core/kube"
 	"github.com/stile-workflows/stile/internal/core/kudo"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
 // operator builds a plan of a KUDO package.
 func (b *builder) operator(plan string) model.Call {
-	root := kudo.Context{Instance: b.in.Name, Cluster: b.in.Cluster, Release: b.in.Release, Env: b.env}
+	root := kudo.Context{Instance: b.in.Name, Cluster: b.in.Cluster, Claim: b.in.Claim, Release: b.in.Release, Env: b.env}
 	call := b.operatorPlan(root, plan)
 	if plan != model.PlanCleanup {
-		return call
+		return b.tie(root, call)
 	}
 	// Kubernetes would now collect all that the instance owns: first its children, the latest first.
 	stages := []model.Call{call}
@@ -27,7 +28,7 @@ func (b *builder) operator(plan string) model.Call {
 			stages = append(stages, b.dag(child.Instance, []task{{cleanup, model.Work{Action: model.ItemDelete, Items: []model.InstalledItem{{Name: item.Name}}}}}))
 		}
 	}
-	return b.steps(plan, false, append(stages, b.collect(root))...)
+	return b.tie(root, b.steps(plan, false, append(stages, b.collect(root))...))
 }
 
 // collect deletes the resources that are installed, or that this job may install, the latest first.
@@ -38,15 +39,23 @@ func (b *builder) collect(root kudo.Context) model.Call {
 			items = append(items, work.Items...)
 		}
 	}
-	var resources []model.Resource
+	var resources, shared []model.Resource
 	listed := map[string]bool{}
 	for _, item := range slices.Backward(items) {
-		if item.Resource != nil && !listed[item.Name] && !kudo.IsShared(*item.Resource) {
-			listed[item.Name] = true
+		switch {
+		case item.Resource == nil || listed[item.Name]:
+		case kudo.IsShared(*item.Resource):
+			shared = append(shared, *item.Resource)
+		default:
 			resources = append(resources, *item.Resource)
 		}
+		listed[item.Name] = true
 	}
-	return b.dag("collect", []task{b.resourceTask(root, "resources", model.ItemDelete, kudo.ManifestOf(resources))})
+	tasks := []task{b.resourceTask(root, "resources", model.ItemDelete, kudo.ManifestOf(resources))}
+	if len(shared) > 0 {
+		tasks = append(tasks, task{call: b.leaf("shared", root.Leave(kudo.ManifestOf(shared)))})
+	}
+	return b.dag("collect", tasks)
 }
 
 func (b *builder) operatorPlan(c kudo.Context, plan string) model.Call {
@@ -102,7 +111,7 @@ func (b *builder) resourceTask(c kudo.Context, name string, action model.ItemAct
 
 func resourceItems(c kudo.Context, resources []model.Resource) (items []model.InstalledItem) {
 	for _, r := range resources {
-		items = append(items, model.InstalledItem{Name: kudo.TypeOf(r) + "/" + r.Name, Version: c.Release.Package.Version, Resource: &r})
+		items = append(items, model.InstalledItem{Name: kube.NameOf(r), Version: c.Release.Package.Version, Resource: &r})
 	}
 	return items
 }
@@ -116,7 +125,7 @@ func (b *builder) pipe(c kudo.Context, name string, written model.OperatorTask) 
 	for i, file := range written.Pipes {
 		keep, resource := c.Keep(name, file)
 		call := b.leaf("keep-"+file.Key, keep)
-		call.Arguments.Artifacts = []model.Artifact{{Name: "file", From: "{{steps.generate.outputs.artifacts." + kudo.PipeArtifact(i) + "}}"}}
+		call.Arguments.Artifacts = []model.Artifact{{Name: model.PipeInput, From: "{{steps.generate.outputs.artifacts." + kudo.PipeArtifact(i) + "}}"}}
 		calls, resources = append(calls, call), append(resources, resource)
 	}
 	return task{b.steps(name, false, calls...), model.Work{Action: model.ItemApply, Items: resourceItems(c, resources)}}, nil
@@ -139,7 +148,7 @@ func (b *builder) child(c kudo.Context, name string, written model.OperatorTask)
 			failed = installed.Child.LastPlan
 		}
 	}
-	chosen, err := choose(old, failed, change)
+	chosen, err := choose(old, standing{failed: failed, undeployed: failed == model.PlanDeploy}, change)
 	if err != nil || chosen.plan == "" {
 		return task{call: b.steps(name, false)}, err
 	}

@@ -57,7 +57,7 @@ func (s scope) workflowVariable(name string) (string, error) {
 	case "uid":
 		return string(submission.ID), nil
 	case "namespace":
-		return cmp.Or(s.program.Namespace, "default"), nil
+		return cmp.Or(s.program.Namespace, s.state.Submission.Host.Cluster.Namespace, "default"), nil
 	case "serviceAccountName":
 		return s.program.ServiceAccount, nil
 	case "priority":

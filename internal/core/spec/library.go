@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/stile-workflows/stile/internal/core/document"
@@ -91,10 +92,12 @@ func (o *offered) list(kind string) []string {
 type library struct {
 	own     catalog
 	offered *offered
+	// borrowed has the offered documents that were found.
+	borrowed map[string]*document.Node
 }
 
 func newLibrary(own []*manifest, offered *offered) *library {
-	l := &library{offered: offered}
+	l := &library{offered: offered, borrowed: map[string]*document.Node{}}
 	l.own.add(own)
 	return l
 }
@@ -103,7 +106,20 @@ func (l *library) find(kind, name string) *manifest {
 	if m := l.own.get(kind, name); m != nil {
 		return m
 	}
-	return l.offered.find(kind, name)
+	m := l.offered.find(kind, name)
+	if m != nil {
+		l.borrowed[kind+"/"+name] = m.root
+	}
+	return m
+}
+
+// digest is that of a file's documents, and of those that it has borrowed.
+func (l *library) digest(own []*manifest) string {
+	roots := each(own, func(m *manifest) *document.Node { return m.root })
+	for _, name := range slices.Sorted(maps.Keys(l.borrowed)) {
+		roots = append(roots, l.borrowed[name])
+	}
+	return document.Digest(roots)
 }
 
 func (l *library) names(kind string) []string {

@@ -17,7 +17,11 @@ func CompilePackage(file model.File, options Options) (*model.Package, []model.P
 	var pkg *model.Package
 	switch found := slices.DeleteFunc(slices.Clone(manifests), func(m *manifest) bool { return m.kind != syntax.KindPackage }); {
 	case len(found) == 1:
-		pkg = newCompiler(newLibrary(manifests, newOffered(options)), report).pack(found[0])
+		library := newLibrary(manifests, newOffered(options))
+		pkg = newCompiler(library, report).pack(found[0])
+		if pkg != nil {
+			pkg.Source = library.digest(manifests)
+		}
 	case len(found) > 1:
 		report.Errorf(found[1].root.Key("kind"), "the file holds %d packages (%s); keep one, and move the others to another file", len(found), describeAll(found))
 	case !report.Failed():

@@ -95,6 +95,8 @@ func (a *attempt) newLaunch(ctx context.Context, spec *model.Container) (*launch
 
 func (a *attempt) newBox(ctx context.Context, l *launch) (box, error) {
 	switch runtime := a.task.Host.Runtime; {
+	case a.pod.Kube != nil && l.Name == model.MainContainer:
+		return a.newKubeBox(ctx, l)
 	case a.executor.config.InImage:
 		return a.newTaskBox(ctx, l)
 	case l.Image == "" || runtime == RuntimeHost:
