@@ -6,6 +6,9 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 )
 
+// recoveryDays is how far back DynamoDB can restore a table.
+const recoveryDays = 35
+
 // addStorage adds the table and the bucket. Both outlive the stack.
 func (s *Stile) addStorage() {
 	s.Table = awsdynamodb.NewTable(s.Construct, new("Table"), &awsdynamodb.TableProps{
@@ -19,7 +22,13 @@ func (s *Stile) addStorage() {
 		BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(),
 		Encryption:        awss3.BucketEncryption_S3_MANAGED,
 		EnforceSSL:        new(true),
-		RemovalPolicy:     awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE,
+		// A table that is restored to an earlier time needs the blobs that have been deleted since.
+		Versioned: new(true),
+		LifecycleRules: &[]*awss3.LifecycleRule{{
+			NoncurrentVersionExpiration: awscdk.Duration_Days(new(float64(recoveryDays + 1))),
+			ExpiredObjectDeleteMarker:   new(true),
+		}},
+		RemovalPolicy: awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE,
 	})
 	s.settings.Table, s.settings.Bucket = *s.Table.TableName(), *s.Bucket.BucketName()
 }

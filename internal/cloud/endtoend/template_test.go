@@ -26,6 +26,10 @@ type resource struct {
 		RouteKey                         string
 		RetentionInDays                  int
 		PointInTimeRecoverySpecification struct{ PointInTimeRecoveryEnabled bool }
+		VersioningConfiguration          struct{ Status string }
+		LifecycleConfiguration           struct {
+			Rules []struct{ NoncurrentVersionExpiration struct{ NoncurrentDays int } }
+		}
 	}
 }
 
@@ -47,6 +51,9 @@ func checkTemplate(t *testing.T, path string) {
 			t.Errorf("%s would be deleted with the stack", id)
 		case r.Type == "AWS::DynamoDB::Table" && !p.PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled:
 			t.Errorf("%s has no point-in-time recovery", id)
+		case r.Type == "AWS::S3::Bucket" && (p.VersioningConfiguration.Status != "Enabled" ||
+			p.LifecycleConfiguration.Rules[0].NoncurrentVersionExpiration.NoncurrentDays <= 35):
+			t.Errorf("%s does not keep deleted blobs for as long as the table can be restored", id)
 		case r.Type == "AWS::Logs::LogGroup" && p.RetentionInDays == 0:
 			t.Errorf("%s keeps logs for good", id)
 		case r.Type == "AWS::Lambda::Function" && !slices.Equal(p.Architectures, []string{"arm64"}):
