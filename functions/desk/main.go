@@ -12,9 +12,10 @@ import (
 func main() {
 	settings, config := function.Settings(), function.AWS()
 	home := cloud.New(settings, config)
+	secrets := secretsmanager.New(config, settings.SecretPrefix)
 	d := &fargate.Desk{
 		Inbox:  fargate.Inbox{Runs: home.Runs, Wake: home.Wake},
-		Lender: job.Lender{Settings: settings, Bucket: home.Bucket, Secrets: secretsmanager.New(config, settings.SecretPrefix)},
+		Lender: job.Lender{Settings: settings, Bucket: home.Bucket, Secrets: secrets, Key: home.Runs.Key},
 	}
 	function.Serve(d.Handle)
 }

@@ -31,7 +31,7 @@ func main() {
 	meter := &embedded.Writer{Out: os.Stdout, Namespace: settings.Namespace()}
 	reconciler := &reconcile.Reconciler{
 		Driver: &driver.Driver{
-			Runs: home.Runs, Home: home, Executor: worker.NewExecutor(settings, config, home.Bucket),
+			Runs: home.Runs, Home: home, Executor: worker.NewExecutor(settings, config, home.Bucket, home.Runs.Key),
 			Capacity: settings.Capacity, Poll: time.Second, Retention: settings.Retention, Log: slog.Default(),
 		},
 		Workers: func(deadline time.Time) driver.Workers {

@@ -11,7 +11,8 @@ import (
 func main() {
 	settings, config := function.Settings(), function.AWS()
 	home := cloud.New(settings, config)
-	w := &worker.Worker{Runs: home.Runs, Executor: worker.NewExecutor(settings, config, home.Bucket), Wake: home.Wake}
+	executor := worker.NewExecutor(settings, config, home.Bucket, home.Runs.Key)
+	w := &worker.Worker{Runs: home.Runs, Executor: executor, Wake: home.Wake}
 	if settings.Fargate != nil {
 		w.Launch = fargate.NewLauncher(settings, config, home.Runs).Launch
 	}

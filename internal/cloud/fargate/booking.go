@@ -15,7 +15,7 @@ import (
 	"github.com/stile-workflows/stile/internal/record"
 )
 
-// booking is an attempt that waits for its agent. It names secrets, and holds none.
+// booking is an attempt that waits for its agent.
 type booking struct {
 	Task  model.Task `json:"task"`
 	Token digest     `json:"token"`

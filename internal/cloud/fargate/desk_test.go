@@ -64,8 +64,10 @@ func newRig(t *testing.T, script string) *rig {
 	t.Cleanup(server.Close)
 	r.bucket.url = server.URL
 	r.desk = &Desk{
-		Inbox:  Inbox{Runs: runs, Wake: func(context.Context, model.RunID) error { return nil }},
-		Lender: job.Lender{Settings: newSettings(), Bucket: r.bucket, Secrets: secret.Static{"db": {"password": "open sesame"}}},
+		Inbox: Inbox{Runs: runs, Wake: func(context.Context, model.RunID) error { return nil }},
+		Lender: job.Lender{
+			Settings: newSettings(), Bucket: r.bucket, Key: workflowtest.Key(), Secrets: secret.Static{"db": {"password": "open sesame"}},
+		},
 	}
 	r.task = newTask("image")
 	main := &r.task.Action.Pod.Containers[0]

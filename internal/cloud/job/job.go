@@ -19,6 +19,8 @@ type Request struct {
 	// Job is in the codec's format, which carries a version. One that is too large is at JobURL instead.
 	Job    []byte `json:"job,omitempty"`
 	JobURL string `json:"jobURL,omitempty"`
+	// Key seals the job and the result, which may go through blobs. It opens nothing of another attempt.
+	Key []byte `json:"key,omitempty"`
 	// Secrets are outside the Job, so that they never reach a blob.
 	Secrets secret.Static `json:"secrets,omitempty"`
 	// Role, if set, is what the step acts as in place of the runner's.

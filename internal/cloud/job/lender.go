@@ -30,6 +30,8 @@ type Lender struct {
 	Settings *stack.Settings
 	Bucket   Bucket
 	Secrets  secret.Source
+	// Key is the stack's, which is never lent.
+	Key *codec.Key
 }
 
 // Request returns what has a runner perform a task by endBy.
@@ -59,9 +61,13 @@ func (l Lender) Lend(ctx context.Context, task *model.Task, endBy time.Time) (re
 	if lent.Post, err = presign(ctx, l.Bucket.PresignPost, writes.Prefixes, ttl); err != nil {
 		return request, err
 	}
-	data, err := codec.Marshal(&lent)
+	if request.Key, err = l.Key.Derive(ctx, task.BlobPrefix()); err != nil {
+		return request, err
+	}
+	data, err := codec.Seal(ctx, codec.KeyOf(request.Key), &lent)
 	if err != nil || len(data) <= MaxInlineBytes {
-		return Request{Job: data}, err
+		request.Job = data
+		return request, err
 	}
 	if err = l.Bucket.Put(ctx, jobKey(task), bytes.NewReader(data)); err == nil {
 		request.JobURL, err = l.Bucket.PresignGet(ctx, jobKey(task), ttl)
@@ -99,11 +105,12 @@ func presign[T any](ctx context.Context, sign signer[T], keys []string, ttl time
 
 // Result returns the one that a reply holds or points to.
 func (l Lender) Result(ctx context.Context, task *model.Task, reply Reply) (result model.Result, err error) {
-	if len(reply.Result) == 0 {
+	key, err := l.Key.Derive(ctx, task.BlobPrefix())
+	if err == nil && len(reply.Result) == 0 {
 		reply.Result, err = codec.Get(ctx, l.Bucket, ResultKey(task))
 	}
 	if err == nil {
-		err = codec.Unmarshal(reply.Result, &result)
+		err = codec.Open(ctx, codec.KeyOf(key), reply.Result, &result)
 	}
 	if err == nil && !keepsToOwnBlobs(task, &result) {
 		err = errors.New("it names a blob that is not the step's own")

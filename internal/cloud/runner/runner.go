@@ -45,7 +45,7 @@ func Handle(ctx context.Context, request job.Request) (job.Reply, error) {
 	if err := room.clear(); err != nil {
 		slog.WarnContext(ctx, "the scratch space was not cleared", "run", j.Task.Run, "error", err)
 	}
-	return pack(ctx, &j.Task, blobs, &result)
+	return pack(ctx, &j.Task, blobs, request.Key, &result)
 }
 
 // open returns a request's job, and the blobs that it may use.
@@ -55,7 +55,7 @@ func open(ctx context.Context, request job.Request) (_ *job.Job, _ blob.Store, e
 	}
 	var j job.Job
 	if err == nil {
-		err = codec.Unmarshal(request.Job, &j)
+		err = codec.Open(ctx, codec.KeyOf(request.Key), request.Job, &j)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the job: %w", err)
@@ -103,9 +103,9 @@ func execute(ctx context.Context, j *job.Job, config pod.Config, tempDir string)
 	return pods.Execute(ctx, &j.Task, func(string) {})
 }
 
-// pack encodes a result, and stores it if it is too large for a reply.
-func pack(ctx context.Context, task *model.Task, blobs blob.Store, result *model.Result) (job.Reply, error) {
-	data, err := codec.Marshal(result)
+// pack seals a result, and stores it if it is too large for a reply.
+func pack(ctx context.Context, task *model.Task, blobs blob.Store, key []byte, result *model.Result) (job.Reply, error) {
+	data, err := codec.Seal(ctx, codec.KeyOf(key), result)
 	if err != nil || len(data) <= job.MaxInlineBytes {
 		return job.Reply{Result: data}, err
 	}

@@ -106,7 +106,7 @@ func (d *Dispatcher) HandOver(ctx context.Context, tasks []model.Task) ([]model.
 }
 
 func (d *Dispatcher) send(ctx context.Context, batch *Batch, tasks []model.Task) (err error) {
-	if batch.Tasks, err = codec.Marshal(&tasks); err != nil {
+	if batch.Tasks, err = codec.Seal(ctx, d.Runs.Key, &tasks); err != nil {
 		return err
 	}
 	if len(batch.Tasks) > maxInlineBytes {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/executor/httpstep"
 	"github.com/stile-workflows/stile/internal/executor/lambdastep"
@@ -15,12 +16,12 @@ import (
 )
 
 // NewExecutor returns that of a stack, for reconcile and the worker alike. It performs only what the stack allows.
-func NewExecutor(settings *stack.Settings, config aws.Config, bucket job.Bucket) executor.Executor {
+func NewExecutor(settings *stack.Settings, config aws.Config, bucket job.Bucket, key *codec.Key) executor.Executor {
 	secrets := secretsmanager.New(config, settings.SecretPrefix)
 	accounts := newRoles(settings, config)
 	config.HTTPClient = nil // Its timeout suits AWS's own answers, not those of a step.
 	functions := lambdastep.New(lambdastep.Config{AWS: func(context.Context) (aws.Config, error) { return config, nil }})
-	processes := &runners{job.Lender{Settings: settings, Bucket: bucket, Secrets: secrets}, functions, accounts}
+	processes := &runners{job.Lender{Settings: settings, Bucket: bucket, Secrets: secrets, Key: key}, functions, accounts}
 	return checked{settings, executor.Router{
 		Pod:    processes,
 		Module: processes,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,6 +83,27 @@ func TestSecretsStayOutOfASpilledJob(t *testing.T) {
 	}
 	if err != nil || len(stored) == 0 || strings.Contains(fmt.Sprint(stored), "open sesame") {
 		t.Errorf("the stored job is unreadable (%v), or holds the secret", err)
+	}
+}
+
+func TestAnAttemptsKeyOpensOnlyItsOwnJobAndResult(t *testing.T) {
+	p, task := newRunners(t, answer{})
+	p.Key = codec.KeyOf(make([]byte, codec.MinKeyBytes))
+	next := *task
+	next.Attempt++
+	own, err := p.Lend(t.Context(), task, time.Now().Add(time.Minute))
+	if err != nil {
+		t.Fatal(err)
+	}
+	other, _ := p.Lend(t.Context(), &next, time.Now().Add(time.Minute))
+	for key, want := range map[string]error{string(own.Key): nil, string(other.Key): codec.ErrKey, "": codec.ErrKey} {
+		if err := codec.Open(t.Context(), codec.KeyOf([]byte(key)), own.Job, new(job.Job)); !errors.Is(err, want) {
+			t.Errorf("opening the job gives %v, want %v", err, want)
+		}
+	}
+	sealed, _ := codec.Seal(t.Context(), codec.KeyOf(own.Key), &model.Result{Verdict: succeeded})
+	if result, err := p.Result(t.Context(), task, job.Reply{Result: sealed}); err != nil || result.Verdict != succeeded {
+		t.Errorf("the result is %+v, %v", result, err)
 	}
 }
 

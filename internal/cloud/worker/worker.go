@@ -105,7 +105,7 @@ func (w *Worker) unpack(ctx context.Context, batch *Batch) (tasks []model.Task, 
 			return nil, err
 		}
 	}
-	err = codec.Unmarshal(data, &tasks)
+	err = codec.Open(ctx, w.Runs.Key, data, &tasks)
 	return tasks, err
 }
 

@@ -11,6 +11,7 @@ import (
 // startCall creates the node of a call, an item or a handler, and runs it.
 func (r *Run) startCall(parent *node, role model.Role, index int, suffix string) *node {
 	n := r.create(parent, role, index, suffix)
+	n.MaskedSuffix = r.maskedSuffix(parent, role, index)
 	if r.endsAsKept(n) {
 		return n
 	}

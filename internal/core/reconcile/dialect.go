@@ -97,6 +97,9 @@ func (r *Run) itemSuffix(n *node, index int) string {
 
 // itemWords is how a message shows an item.
 func (r *Run) itemWords(n *node, index int) string {
+	if masked := r.maskedItem(n, index); masked != "" {
+		return masked
+	}
 	item := n.loop().items.At(index)
 	if r.dialect == nil {
 		return item.Label()

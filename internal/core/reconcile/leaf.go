@@ -27,6 +27,7 @@ func (r *Run) launch(n *node) {
 func (r *Run) dispatch(n *node, task model.Task) {
 	status := r.edit(n)
 	status.Attempt, task.Timeout = task.Attempt, r.afterLockWait(n, task.Timeout)
+	task.Masked = r.passedSecrets(&task)
 	if r.current.Place != nil {
 		status.Deadline = r.current.Place(&task)
 	}

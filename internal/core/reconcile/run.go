@@ -15,6 +15,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core/condition"
 	"github.com/stile-workflows/stile/internal/core/expression"
+	"github.com/stile-workflows/stile/internal/core/mask"
 	"github.com/stile-workflows/stile/internal/core/queue"
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -26,6 +27,8 @@ type Run struct {
 	dialect Dialect
 	nodes   []*node
 
+	// secrets is the set of State.Secrets.
+	secrets     *mask.Set
 	expressions expression.Cache
 	whens       condition.Whens
 	layouts     map[*model.Group]*layout
@@ -68,6 +71,7 @@ type pass struct {
 func Load(state *model.State, dialect Dialect) (*Run, error) {
 	r := &Run{state: state, program: state.Submission.Program, dialect: dialect, varying: map[templateUse]bool{}, reviving: map[*node][]*node{}}
 	r.history, r.globals = newHistory(state), newGlobalHistory(state)
+	r.secrets = mask.Of(state.Secrets...)
 	if err := r.layOut(); err != nil {
 		return nil, err
 	}
@@ -121,6 +125,7 @@ func (r *Run) Reconcile(input model.Pass) model.Plan {
 	}
 	r.current.dice.pass.Seed(input.Seed, uint64(len(r.nodes)))
 	r.current.rand = rand.New(&r.current.dice)
+	r.learnSecrets(input.Events)
 	if len(r.nodes) == 0 {
 		r.createWorkflow()
 	}
@@ -197,6 +202,7 @@ func (r *Run) progress(n *node) {
 }
 
 func (r *Run) finishPass() model.Plan {
+	r.maskPass()
 	plan := r.current.plan
 	plan.Changes.Created = slices.Clip(r.state.Nodes[r.current.recorded:])
 	for _, n := range r.current.touched {

@@ -58,6 +58,7 @@ func (r *Run) begin(n *node) {
 // finish ends a node. It settles when it is next advanced.
 func (r *Run) finish(n *node, verdict model.Verdict) {
 	status := r.edit(n)
+	verdict.Message = r.secrets.HidePieces(verdict.Message) // before an expression can read it
 	status.Verdict, status.FinishedAt = verdict, r.current.now
 	status.WakeAt, status.Deadline, status.Halt, status.Owner = 0, 0, nil, ""
 	r.freeSlot(n)

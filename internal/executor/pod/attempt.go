@@ -21,7 +21,7 @@ type attempt struct {
 	task       *model.Task
 	pod        *model.Pod
 	supervisor *process.Supervisor
-	// secrets masks only what this attempt was given, so its outputs depend on no other step.
+	// secrets masks only what this attempt was given, so its log depends on no other step.
 	secrets *secret.Masker
 	log     local.Log
 	scratch scratch
@@ -38,7 +38,7 @@ func (e *Executor) newAttempt(task *model.Task) *attempt {
 		executor: e,
 		task:     task,
 		pod:      task.Action.Pod,
-		secrets:  secret.NewMasker(e.config.Secrets),
+		secrets:  secret.NewMasker(e.config.Secrets, task.Masked...),
 		log:      local.NewLog(e.config.WorkDir, task, e.config.Follow),
 	}
 }
