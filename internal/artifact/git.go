@@ -39,13 +39,16 @@ func (t *transfer) checkOut(ctx context.Context, l *model.GitLocation, dest stri
 		return err
 	}
 	g := git{env: newGitEnvironment(l)}
-	if g.program, err = exec.LookPath("git"); err != nil {
+	if g.program, err = exec.LookPath("git"); err != nil && t.Git != nil {
+		return t.checkOutWithoutProgram(ctx, l, dest)
+	} else if err != nil {
 		return errors.New("a git artifact needs the git program: install it, or use an http artifact of the repository's archive")
 	}
-	repo, err := t.logIn(ctx, g.env, l)
+	login, err := t.gitLogin(ctx, l)
 	if err != nil {
 		return err
 	}
+	g.env.logIn(login)
 	removeKey, err := t.useSSHKey(ctx, g.env, l)
 	if err != nil {
 		return err
@@ -56,7 +59,7 @@ func (t *transfer) checkOut(ctx context.Context, l *model.GitLocation, dest stri
 	}
 	defer g.supervisor.Close()
 	if t.Transport == nil {
-		return g.checkOut(ctx, l, repo, dest)
+		return g.checkOut(ctx, l, login.repo, dest)
 	}
 
 	proxy, err := startGitProxy(t.network)
@@ -67,7 +70,7 @@ func (t *transfer) checkOut(ctx context.Context, l *model.GitLocation, dest stri
 	if err := g.env.useProxy(proxy.address); err != nil {
 		return err
 	}
-	return proxy.explain(g.checkOut(ctx, l, repo, dest))
+	return proxy.explain(g.checkOut(ctx, l, login.repo, dest))
 }
 
 func checkGit(l *model.GitLocation) error {

@@ -100,32 +100,41 @@ func (e *gitEnvironment) useProxy(address string) error {
 	return nil
 }
 
-// logIn offers credentials to the repo's host alone, and returns the repo without any.
-func (t *transfer) logIn(ctx context.Context, e *gitEnvironment, l *model.GitLocation) (string, error) {
+// gitLogin is a repo without its credentials, and those that are for its origin, if any.
+type gitLogin struct{ repo, origin, username, password string }
+
+func (t *transfer) gitLogin(ctx context.Context, l *model.GitLocation) (gitLogin, error) {
 	if !strings.HasPrefix(gitTransport.FindString(l.Repo), "http") {
-		return l.Repo, nil
+		return gitLogin{repo: l.Repo}, nil
 	}
 	repo, err := url.Parse(l.Repo)
 	if err != nil {
-		return "", errors.New("the repo is not a valid URL")
+		return gitLogin{}, errors.New("the repo is not a valid URL")
 	}
-	login, err := t.read(ctx, l.Username, l.Password)
+	given, err := t.read(ctx, l.Username, l.Password)
 	if err != nil {
-		return "", err
+		return gitLogin{}, err
 	}
 	written, _ := repo.User.Password()
 	t.secrets.Hide(written)
-	username, password := cmp.Or(login[0], repo.User.Username()), cmp.Or(login[1], written)
+	username, password := cmp.Or(given[0], repo.User.Username()), cmp.Or(given[1], written)
 	repo.User = nil
 	if strings.ContainsAny(username+password, "\r\n\x00") {
-		return "", errors.New("the username and the password must each be one line")
+		return gitLogin{}, errors.New("the username and the password must each be one line")
 	}
-	if username+password != "" {
+	if password != "" {
+		username = cmp.Or(username, "git")
+	}
+	return gitLogin{repo.String(), repo.Scheme + "://" + repo.Host, username, password}, nil
+}
+
+// logIn offers credentials to the repo's host alone.
+func (e *gitEnvironment) logIn(login gitLogin) {
+	if login.username != "" {
 		e.set("credential.helper", "") // the user's own helpers would store them
-		e.set("credential."+repo.Scheme+"://"+repo.Host+".helper", gitHelper)
-		e.variables["STILE_GIT_USERNAME"], e.variables["STILE_GIT_PASSWORD"] = cmp.Or(username, "git"), password
+		e.set("credential."+login.origin+".helper", gitHelper)
+		e.variables["STILE_GIT_USERNAME"], e.variables["STILE_GIT_PASSWORD"] = login.username, login.password
 	}
-	return repo.String(), nil
 }
 
 // useSSHKey puts the location's key, if it has one, in a file. That is gone after remove, or after our death.
