@@ -52,6 +52,7 @@ func (p *Props) check() error {
 		checkRange("StepsInFlight", p.StepsInFlight, 1, 100_000),
 		within("JWT", p.JWT.check()),
 		within("Fargate", p.Fargate.check()),
+		within("Cluster", p.Cluster.check(p.Runners)),
 	}
 	for i, r := range p.Runners {
 		if slices.ContainsFunc(p.Runners[:i], func(earlier Runner) bool { return earlier.Name == r.Name }) {

@@ -29,6 +29,9 @@ type Props struct {
 	// ServiceAccounts give roles to the names in serviceAccountName. Any other name gets the default role.
 	ServiceAccounts []ServiceAccount `json:"serviceAccounts"`
 
+	// Cluster, if set, is the one that resource templates and KUDO packages act on.
+	Cluster *Cluster `json:"cluster"`
+
 	// JWT, if set, has the API take tokens instead of IAM.
 	JWT *JWT `json:"jwt"`
 	// RetentionDays is how long a run is kept after its end, unless its file says. By default it is kept for good.

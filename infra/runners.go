@@ -29,6 +29,7 @@ func (s *Stile) addRunners() {
 	for _, r := range slices.DeleteFunc(slices.Clone(s.props.Runners), isDefault) {
 		s.addRunner(r)
 	}
+	s.settings.Cluster = (*stack.Cluster)(s.props.Cluster)
 }
 
 func (s *Stile) addRunner(r Runner) {

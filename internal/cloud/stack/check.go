@@ -29,6 +29,9 @@ func (s *Settings) Check(task *model.Task) error {
 
 func (c *checker) task(task *model.Task) {
 	switch action := task.Action; {
+	case action.Pod != nil && action.Pod.Kube != nil:
+		c.pod(action.Pod)
+		c.kube(task)
 	case action.Pod != nil:
 		c.pod(action.Pod)
 		c.place(task)

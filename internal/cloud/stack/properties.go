@@ -29,6 +29,7 @@ type Properties struct {
 	Runners         []RunnerProperties  `json:"runners,omitempty"`
 	Fargate         *FargateProperties  `json:"fargate,omitempty"`
 	ServiceAccounts []AccountProperties `json:"serviceAccounts,omitempty"`
+	Cluster         *Cluster            `json:"cluster,omitempty"`
 }
 
 // RunnerProperties describe a Runner.
@@ -60,7 +61,7 @@ var anywhere = arn.ARN{Partition: "aws", Service: "lambda", Region: "any", Accou
 // Settings returns as much of such a stack's as admission reads.
 func (p *Properties) Settings() *Settings {
 	s := &Settings{
-		Version: Version, Machine: anywhere.String(), Buckets: p.Buckets, Secrets: p.Secrets,
+		Version: Version, Machine: anywhere.String(), Buckets: p.Buckets, Secrets: p.Secrets, Cluster: p.Cluster,
 		Runners:         []Runner{RunnerProperties{Name: DefaultRunner}.runner()},
 		ServiceAccounts: map[string]string{},
 	}
@@ -118,6 +119,7 @@ const (
 	FargateTimeout Property = "fargate.timeoutSeconds"
 	FargateVolumes Property = "fargate.volumes"
 	RunnerTimeout  Property = "runners.timeoutSeconds"
+	ClusterSecret  Property = "cluster"
 )
 
 // The forms of the values that the properties take. A pattern that starts with * would allow too much.
@@ -152,6 +154,8 @@ func (s *Settings) Meets(need Need) bool {
 	case RunnerTimeout:
 		runner := s.runnerNamed(need.Runner)
 		return runner != nil && timeout <= runner.Timeout
+	case ClusterSecret:
+		return s.Cluster != nil
 	default:
 		return false
 	}
@@ -183,6 +187,8 @@ func (p *Properties) Add(need Need) {
 	case RunnerTimeout:
 		runner := p.runner(need.Runner)
 		runner.TimeoutSeconds = max(runner.TimeoutSeconds, timeoutSeconds)
+	case ClusterSecret:
+		p.Cluster = cmp.Or(p.Cluster, &Cluster{Secret: need.Value})
 	}
 }
 

@@ -35,6 +35,11 @@ func (s *Settings) RunnerFor(task *model.Task) (*Runner, error) {
 	if module := task.Action.Module; module != nil {
 		return s.runnerOfHost(cmp.Or(module.Connection.Runner, DefaultRunner))
 	}
+	if cluster := s.clusterFor(task); cluster != nil {
+		if runner := s.runnerNamed(cmp.Or(cluster.Runner, DefaultRunner)); runner != nil {
+			return runner, nil
+		}
+	}
 	pod := task.Action.Pod
 	images := imagesOf(pod)
 	fits := func(r Runner) bool { return matchAll(r.Images, images) }

@@ -39,6 +39,8 @@ type Settings struct {
 	Runners []Runner `json:"runners"`
 	// Fargate is nil in a stack that has none.
 	Fargate *Fargate `json:"fargate,omitempty"`
+	// Cluster is nil in a stack that has none.
+	Cluster *Cluster `json:"cluster,omitempty"`
 	// ServiceAccounts has the ARN of each one's role.
 	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
 

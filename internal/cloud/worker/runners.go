@@ -38,7 +38,7 @@ func (r *runners) Execute(ctx context.Context, task *model.Task, _ func(string))
 	if err != nil {
 		return job.Fault(model.ReasonCannotStart, "%v", err)
 	}
-	request, err := r.Request(ctx, task, endBy)
+	request, err := r.Request(ctx, r.Settings.WithCluster(task), endBy)
 	if err == nil {
 		request.Role, err = r.roles.lend(ctx, task)
 	}
