@@ -76,7 +76,7 @@ func (s *Stile) allowSteps(f *ownFunction) {
 // allowLending lets a function read the secrets, and read and write the blobs, that it lends to users' code.
 func (s *Stile) allowLending(f *ownFunction) {
 	var secrets []string
-	for _, pattern := range s.settings.Secrets {
+	for _, pattern := range s.lentSecrets() {
 		// Secrets Manager ends each ARN with six characters of its own.
 		secrets = append(secrets, s.arn("secretsmanager", "secret:"+s.settings.SecretPrefix+pattern+"-??????"))
 	}

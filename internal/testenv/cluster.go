@@ -23,7 +23,7 @@ type Cluster struct {
 	Token, GuestToken string
 }
 
-// StartCluster runs one until the test ends. `scripts/tools kube` installs its programs.
+// StartCluster runs one until the test ends. `scripts/tools kube` puts its programs in .tools/bin.
 func StartCluster(t testing.TB) *Cluster {
 	t.Helper()
 	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kubectl"} {
