@@ -244,7 +244,7 @@ func TestARescuedFailureStaysOnlyIfItsHostWentOn(t *testing.T) {
 	if err != nil || state.Apply(&changes) != nil {
 		t.Fatal(err)
 	}
-	want := []string{"fetch h2", "unpack h2", "start h1", "start h2"}
+	want := []string{"fetch h2", "start h1", "start h2", "unpack h2"}
 	if diff := cmp.Diff(want, commandsOf(rollout{reloads: true}.drive(t, state))); diff != "" {
 		t.Errorf("the second try ran (-want +got):\n%s", diff)
 	}

@@ -37,7 +37,7 @@ func (d *dice) Uint64() uint64 {
 // which run again agree with the kept ones on a generated name or a date.
 func (r *Run) prepare(n *node, resolve func(*node) error) error {
 	n.Seen = r.globals.published
-	if p := r.pastOf(n); p != nil && (p.keeping != model.KeepNothing || len(p.parts) > 0) {
+	if p := r.pastOf(n); p != nil && p.sameMoment {
 		n.Seed, n.AsOf, n.Seen = p.Seed, cmp.Or(p.AsOf, p.CreatedAt), p.Seen
 	}
 	dice := &r.current.dice
