@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"time"
-
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // dice is the source of a pass's randomness. A node that is being prepared draws
