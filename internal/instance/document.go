@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/core/lifecycle"
+	"github.com/stile-workflows/stile/internal/core/mask"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
 	"github.com/stile-workflows/stile/internal/view"
@@ -221,12 +222,12 @@ func plansOf(in *model.Instance) map[string]Plan {
 var itemPhases = map[model.ItemAction]Phase{"": Succeeded, model.ItemApply: Failed, model.ItemDelete: DeleteFailed}
 
 func itemsOf(in *model.Instance) []Item {
-	items := []Item{}
+	items, secrets := []Item{}, mask.Of(in.Secrets...)
 	for _, installed := range in.Items {
 		item := Item{Name: installed.Name, Phase: itemPhases[installed.Failed], Version: installed.Version, Outputs: map[string]string{}}
 		for output, value := range installed.Outputs {
 			if name, isParameter := strings.CutPrefix(output, "parameters."); isParameter {
-				item.Outputs[name] = value
+				item.Outputs[name] = secrets.HidePieces(value)
 			}
 		}
 		items = append(items, item)

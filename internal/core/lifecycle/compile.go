@@ -33,6 +33,7 @@ func compile(in *model.Instance, execution model.Execution, moment model.Moment)
 	pkg, program := in.Release.Package, in.Release.Package.Base
 	program.Templates, program.ConfigMaps, program.Labels = copyOf(program.Templates), copyOf(program.ConfigMaps), copyOf(program.Labels)
 	program.Labels[model.InstanceLabel], program.Labels[model.PlanLabel] = in.Name, execution.Plan
+	program.Secrets = in.Secrets
 	b := &builder{in: in, program: &program, included: map[string]bool{}}
 	b.env = expression.Env{Now: moment.Now.Time(), Rand: rand.New(rand.NewChaCha8(moment.Seed))}
 

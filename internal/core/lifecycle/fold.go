@@ -27,6 +27,7 @@ func Fold(in *model.Instance, state *model.State, moment model.Moment) (changed,
 		foldItems(in, findWork(state))
 	}
 	foldCluster(in, state)
+	foldSecrets(in, state)
 	ended := job.Execution
 	ended.Run, ended.Verdict, ended.FinishedAt = state.Submission.Name, status.Verdict, cmp.Or(status.FinishedAt, moment.Now)
 	if in.Next != nil && status.Reason == model.ReasonTerminated {

@@ -124,13 +124,13 @@ func (a *attempt) runOnce(ctx context.Context, c *container) outcome {
 		return outcomeOf(err)
 	}
 	outLog, errLog := a.log.Stream(c.Name, false), a.log.Stream(c.Name, true)
-	var out io.Writer = outLog
+	stdout, stderr := a.secrets.Writer(outLog), a.secrets.Writer(errLog)
+	var out io.Writer = stdout
 	if c == a.main && a.task.WantsResult {
 		c.stdout = new(boundedBuffer)
-		out = io.MultiWriter(outLog, c.stdout)
+		out = io.MultiWriter(stdout, c.stdout)
 	}
-	stdout, stderr := a.secrets.Writer(out), a.secrets.Writer(errLog)
-	code, err := a.runWatched(ctx, c, streams{stdout: stdout, stderr: stderr, started: c.markStarted})
+	code, err := a.runWatched(ctx, c, streams{stdout: out, stderr: stderr, started: c.markStarted})
 	for _, stream := range []io.Closer{stdout, outLog, stderr, errLog} {
 		_ = stream.Close()
 	}
