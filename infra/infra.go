@@ -109,6 +109,7 @@ func (s *Stile) finishFunctions() error {
 	for _, role := range s.stepRoles {
 		s.shieldFromSteps(role)
 	}
+	s.guardKey()
 	return s.addSettings()
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/stile-workflows/stile/internal/cloud/function"
+	"github.com/stile-workflows/stile/internal/cloud/key"
 	"github.com/stile-workflows/stile/internal/cloud/machine"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/record"
@@ -16,8 +17,9 @@ import (
 
 func main() {
 	settings, config := function.Settings(), function.AWS()
+	storage := record.Storage{Store: dynamo.New(dynamodb.NewFromConfig(config), settings.Table)}
 	lot := machine.Lot{
-		Runs:    journal.New(record.Storage{Store: dynamo.New(dynamodb.NewFromConfig(config), settings.Table)}),
+		Runs:    journal.New(record.Sealed(storage, key.New(config, settings.KeyParameter()))),
 		Machine: machine.NewClient(config, settings.Machine),
 	}
 	function.Serve(func(ctx context.Context, parked machine.Parked) (_ struct{}, err error) {

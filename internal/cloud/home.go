@@ -11,6 +11,7 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/stile-workflows/stile/internal/blob/s3"
+	"github.com/stile-workflows/stile/internal/cloud/key"
 	"github.com/stile-workflows/stile/internal/cloud/machine"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/cloud/volume"
@@ -36,8 +37,9 @@ type Home struct {
 // New returns the home in a deployed stack. It makes no request.
 func New(settings *stack.Settings, config aws.Config) *Home {
 	bucket := s3.New(awss3.NewFromConfig(config), settings.Bucket)
+	storage := record.Storage{Store: dynamo.New(dynamodb.NewFromConfig(config), settings.Table), Blobs: bucket}
 	return &Home{
-		Runs:     journal.New(record.Storage{Store: dynamo.New(dynamodb.NewFromConfig(config), settings.Table), Blobs: bucket}),
+		Runs:     journal.New(record.Sealed(storage, key.New(config, settings.KeyParameter()))),
 		Bucket:   bucket,
 		settings: settings,
 		machine:  machine.NewClient(config, settings.Machine),
