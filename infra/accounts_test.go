@@ -23,12 +23,12 @@ func namedInJSON() []byte {
 	for i := range 400 {
 		secrets = append(secrets, fmt.Sprintf(`"service-number-%d"`, i))
 	}
-	const role, network = `"arn:aws:iam::111111111111:role/`, `{"vpcID": "vpc-1", "securityGroupIDs": ["sg-1"], "subnetIDs": `
+	const role, network = `"arn:aws:iam::111111111111:role/`, `{"vpcID": "vpc-00000001", "securityGroupIDs": ["sg-00000001"], "subnetIDs": `
 	return []byte(`{
 		"secrets": [` + strings.Join(secrets, ",") + `],
 		"serviceAccounts": [{"name": "ci.builder", "roleARN": ` + role + `ci"}, {"name": "ci.tester", "roleARN": ` + role + `ci"}],
-		"runners": [{"name": "data", "roleARN": ` + role + `data", "network": ` + network + `["subnet-a1"]}}],
-		"fargate": {"images": ["node:*"], "network": ` + network + `["subnet-b1", "subnet-b2"], "public": true}}
+		"runners": [{"name": "data", "roleARN": ` + role + `data", "network": ` + network + `["subnet-000000a1"]}}],
+		"fargate": {"images": ["node:*"], "network": ` + network + `["subnet-000000b1", "subnet-000000b2"], "public": true}}
 	}`)
 }
 
@@ -45,7 +45,7 @@ func TestPropertiesOfAnySizeNameRolesAndNetworks(t *testing.T) {
 	template := assertions.Template_FromStack(scope, nil)
 	template.ResourceCountIs(new("AWS::EC2::VPC"), new(0.0))
 	template.HasResourceProperties(new("AWS::Lambda::Function"), object{
-		"Role": "arn:aws:iam::111111111111:role/data", "VpcConfig": object{"SubnetIds": []any{"subnet-a1"}, "SecurityGroupIds": []any{"sg-1"}},
+		"Role": "arn:aws:iam::111111111111:role/data", "VpcConfig": object{"SubnetIds": []any{"subnet-000000a1"}, "SecurityGroupIds": []any{"sg-00000001"}},
 	})
 	template.ResourcePropertiesCountIs(new("AWS::IAM::Policy"), object{"Roles": []any{"ci"}}, new(1.0))
 	template.HasResourceProperties(new("AWS::IAM::Policy"), object{"Roles": []any{"ci"}, "PolicyDocument": object{
@@ -58,7 +58,7 @@ func TestPropertiesOfAnySizeNameRolesAndNetworks(t *testing.T) {
 	if err != nil || json.Unmarshal(text, &deployed) != nil {
 		t.Fatalf("%v: %s", err, text)
 	}
-	if f := deployed.Fargate; len(deployed.Secrets) != 400 || !f.PublicIP || fmt.Sprint(f.Subnets) != "[subnet-b1 subnet-b2]" {
+	if f := deployed.Fargate; len(deployed.Secrets) != 400 || !f.PublicIP || fmt.Sprint(f.Subnets) != "[subnet-000000b1 subnet-000000b2]" {
 		t.Errorf("the settings are %s", text)
 	}
 

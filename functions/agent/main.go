@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
+	"github.com/stile-workflows/stile/internal/artifact/gogit"
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/cloud/runner"
 	"github.com/stile-workflows/stile/internal/executor/pod"
@@ -42,7 +43,7 @@ func run() error {
 }
 
 func lead(ctx context.Context) error {
-	a := &runner.Agent{WorkDir: job.WorkPath, Log: os.Stdout}
+	a := &runner.Agent{WorkDir: job.WorkPath, Log: os.Stdout, Git: gogit.CheckOut}
 	if err := json.Unmarshal([]byte(os.Getenv(job.TicketVariable)), &a.Ticket); err != nil {
 		return fmt.Errorf("%s holds no ticket; only stile can start this task: %w", job.TicketVariable, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/artifact"
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/executor/pod"
 	"github.com/stile-workflows/stile/internal/model"
@@ -29,6 +30,8 @@ type Agent struct {
 	Environ []string
 	// Log gets what the step prints, with secrets masked.
 	Log io.Writer
+	// Git checks out repositories in an image that has no git.
+	Git func(context.Context, artifact.Checkout) error
 
 	key string
 }
@@ -66,7 +69,7 @@ func (a *Agent) run(ctx context.Context) error {
 		InImage: true, TaskImages: begun.Images, Blobs: blobs, Secrets: begun.Secrets,
 		WorkDir: a.WorkDir, Environ: a.Environ,
 		Follow: func(_ *model.Task, chunk model.Chunk) { _, _ = io.WriteString(a.Log, chunk.Text) },
-	}, a.WorkDir)
+	}, artifact.Config{TempDir: a.WorkDir, Git: a.Git})
 	if ctx.Err() != nil && result.Reason == model.ReasonStopped {
 		return errors.New("the task was interrupted")
 	}

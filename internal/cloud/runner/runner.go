@@ -41,7 +41,8 @@ func Handle(ctx context.Context, request job.Request) (job.Reply, error) {
 		return job.Reply{}, fmt.Errorf("prepare the scratch space: %w", err)
 	}
 	defer actAs(request.Role)()
-	result := perform(ctx, j, pod.Config{Blobs: blobs, Secrets: request.Secrets, WorkDir: room.work, Environ: room.environ()}, room.temp)
+	config := pod.Config{Blobs: blobs, Secrets: request.Secrets, WorkDir: room.work, Environ: room.environ()}
+	result := perform(ctx, j, config, artifact.Config{TempDir: room.temp})
 	if err := room.clear(); err != nil {
 		slog.WarnContext(ctx, "the scratch space was not cleared", "run", j.Task.Run, "error", err)
 	}
@@ -63,8 +64,8 @@ func open(ctx context.Context, request job.Request) (_ *job.Job, _ blob.Store, e
 	return &j, presigned{get: j.Get, put: j.Put, post: j.Post}, nil
 }
 
-// perform runs a job until it ends, is told to stop, or is out of time. It supplies config's Artifacts.
-func perform(ctx context.Context, j *job.Job, config pod.Config, tempDir string) model.Result {
+// perform runs a job until it ends, is told to stop, or is out of time. It makes config's Artifacts of artifacts.
+func perform(ctx context.Context, j *job.Job, config pod.Config, artifacts artifact.Config) model.Result {
 	endBy := j.EndBy.Time()
 	if deadline, ok := ctx.Deadline(); ok && deadline.Before(endBy) {
 		endBy = deadline
@@ -75,7 +76,7 @@ func perform(ctx context.Context, j *job.Job, config pod.Config, tempDir string)
 	go watch(ctx, config.Blobs, &j.Task, stop)
 
 	result := uploadingOutput(ctx, &j.Task, config, func(config pod.Config) model.Result {
-		return execute(ctx, j, config, tempDir)
+		return execute(ctx, j, config, artifacts)
 	})
 	if result.Reason == model.ReasonStopped && errors.Is(context.Cause(ctx), errOutOfTime) {
 		result.Reason, result.Message = model.ReasonTimedOut, fmt.Sprintf("timed out: beyond its timeout of %v, the step had %v to store its outputs", j.Task.Timeout, max(spare, 0))
@@ -86,7 +87,7 @@ func perform(ctx context.Context, j *job.Job, config pod.Config, tempDir string)
 
 // execute makes an executor for the one attempt. An SSH connection that was kept
 // would leave a key, and a session that is logged in, to the next run's steps.
-func execute(ctx context.Context, j *job.Job, config pod.Config, tempDir string) model.Result {
+func execute(ctx context.Context, j *job.Job, config pod.Config, artifacts artifact.Config) model.Result {
 	j.Task.Host = model.Host{Runtime: pod.RuntimeHost}
 	if j.Task.Action.Module != nil {
 		modules := module.New(module.Config{
@@ -97,7 +98,8 @@ func execute(ctx context.Context, j *job.Job, config pod.Config, tempDir string)
 	}
 	transport := stack.Transport(j.Loopback)
 	defer transport.CloseIdleConnections()
-	config.Artifacts = artifact.New(artifact.Config{Blobs: config.Blobs, Transport: transport, TempDir: tempDir})
+	artifacts.Blobs, artifacts.Transport = config.Blobs, transport
+	config.Artifacts = artifact.New(artifacts)
 	pods := pod.New(config)
 	defer pods.Close()
 	return pods.Execute(ctx, &j.Task, func(string) {})

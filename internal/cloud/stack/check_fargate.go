@@ -43,7 +43,7 @@ func (c *checker) fargate(task *model.Task) {
 		return
 	}
 	if _, err := c.LaunchFor(task); err != nil {
-		c.refuse("more than a Fargate task holds", "%v", err)
+		c.refuse("what a Fargate task cannot give", "%v", err)
 	}
 }
 

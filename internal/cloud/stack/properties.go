@@ -45,6 +45,8 @@ type RunnerProperties struct {
 type FargateProperties struct {
 	Images         []string `json:"images,omitempty"`
 	TimeoutSeconds int      `json:"timeoutSeconds,omitempty"`
+	ARM            bool     `json:"arm,omitempty"`
+	DiskGB         int      `json:"diskGB,omitempty"`
 	// Volumes is read only for its keys.
 	Volumes map[string]struct{} `json:"volumes,omitempty"`
 }
@@ -82,7 +84,10 @@ func (p *Properties) Settings() *Settings {
 		s.ServiceAccounts[account.Name] = account.RoleARN
 	}
 	if f := p.Fargate; f != nil {
-		s.Fargate = &Fargate{Images: f.Images, Timeout: cmp.Or(seconds(f.TimeoutSeconds), DefaultFargateTimeout), Volumes: map[string]Volume{}}
+		s.Fargate = &Fargate{
+			Images: f.Images, Timeout: cmp.Or(seconds(f.TimeoutSeconds), DefaultFargateTimeout),
+			ARM: f.ARM, DiskGB: f.DiskGB, Volumes: map[string]Volume{},
+		}
 		for name := range f.Volumes {
 			s.Fargate.Volumes[path.Clean(name)] = Volume{}
 		}
