@@ -6,11 +6,19 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/service"
 )
 
-// Complete implements service.Schedules. It gives a submission all that a firing has, under what was given
-// by hand. As in Argo, the run has the schedule's label, but is outside its policy, its counts and its history.
+// userRun is a run of the schedule that a user has started or retried. As in Argo, it
+// starts whatever the policy, and then counts for that as the schedule's own runs do.
+type userRun struct {
+	ID  model.RunID `json:"id"`
+	Run string      `json:"run"`
+}
+
+// Complete implements service.Schedules. It gives a submission all that a firing has, under what was given by hand.
 func (s *Schedules) Complete(ctx context.Context, name string, given service.Submission) (service.Submission, error) {
 	stored, err := s.load(ctx, name)
 	if err != nil {
@@ -31,4 +39,54 @@ func (s *Schedules) Complete(ctx context.Context, name string, given service.Sub
 		given.Host.Entrypoints = host.Entrypoints
 	}
 	return given, nil
+}
+
+// StartedByHand implements service.SharedOwner.
+func (s *Schedules) StartedByHand(ctx context.Context, run *model.Submission) error {
+	_, err := s.states.Update(ctx, run.Owner.Name, func(stored *state, exists bool) (record.Action, error) {
+		entry := userRun{run.ID, run.Name}
+		if !exists || stored.Deleted || slices.Contains(stored.ByHand, entry) {
+			return record.Keep, nil
+		}
+		stored.ByHand = lastOf(append(stored.ByHand, entry), maxHistory)
+		return record.Write, nil
+	})
+	return err
+}
+
+// goingByHand names those of the users' runs that have not ended. It looks, since a start may fail after it is recorded.
+func (s *Schedules) goingByHand(ctx context.Context, stored *state) (names []string, err error) {
+	for _, run := range stored.ByHand {
+		open, err := s.runs.Journals().IsOpen(ctx, run.ID)
+		if err != nil {
+			return nil, err
+		}
+		if open {
+			names = append(names, run.Run)
+		}
+	}
+	return names, nil
+}
+
+// release forgets a run that has ended, and how any try before did. It reports whether that end was awaited.
+func (s *state) release(run *model.State) bool {
+	id, tries := run.Submission.ID, run.Tries()
+	if run.Submission.Owner.Job != "" && tries == 1 {
+		i := s.find(run.Submission.ScheduledAt)
+		if i >= 0 {
+			s.Active = slices.Delete(s.Active, i, i+1)
+		}
+		return i >= 0
+	}
+	i := slices.IndexFunc(s.ByHand, func(r userRun) bool { return r.ID == id })
+	if i < 0 {
+		return false
+	}
+	s.ByHand = slices.Delete(s.ByHand, i, i+1)
+	if tries > 1 {
+		count, history := s.tallyOf(run.Try(tries-1).Status().Phase == model.Succeeded)
+		*count = max(*count-1, 0)
+		*history = slices.DeleteFunc(*history, func(other model.RunID) bool { return other == id })
+	}
+	return true
 }

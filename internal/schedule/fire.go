@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"strconv"
 	"time"
 
@@ -33,12 +32,12 @@ func (s *Schedules) Fire(ctx context.Context, name string, scheduledTime time.Ti
 	}
 	var outcome Outcome
 	row, err := s.states.Update(ctx, name, func(stored *state, _ bool) (record.Action, error) {
-		retrying, err := s.beingRetried(ctx, stored)
+		byHand, err := s.goingByHand(ctx, stored)
 		if err != nil {
 			return record.Keep, err
 		}
 		var changed bool
-		outcome, changed = stored.deliver(model.At(scheduledTime.Truncate(time.Minute)), s.now(), len(retrying) > 0)
+		outcome, changed = stored.deliver(model.At(scheduledTime.Truncate(time.Minute)), s.now(), len(byHand) > 0)
 		return writeIf(changed), nil
 	})
 	if err != nil {
@@ -134,7 +133,7 @@ func (s *Schedules) launch(ctx context.Context, stored *state, i int) (string, e
 
 // replace terminates the runs before that of Active[i].
 func (s *Schedules) replace(ctx context.Context, stored *state, i int, successor string) error {
-	earlier, err := s.beingRetried(ctx, stored)
+	earlier, err := s.goingByHand(ctx, stored)
 	if err != nil {
 		return err
 	}
@@ -153,9 +152,7 @@ func (s *Schedules) replace(ctx context.Context, stored *state, i int, successor
 // Ended implements service.Owner. It counts a run once, by its last try, and lets those beyond the history limits expire.
 func (s *Schedules) Ended(ctx context.Context, run *model.State) error {
 	_, err := s.states.Update(ctx, run.Submission.Owner.Name, func(stored *state, _ bool) (record.Action, error) {
-		if i := stored.find(run.Submission.ScheduledAt); i >= 0 {
-			stored.Active = slices.Delete(stored.Active, i, i+1)
-		} else if !stored.takeBack(run) {
+		if !stored.release(run) {
 			return record.Keep, nil
 		}
 		var err error

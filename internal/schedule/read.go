@@ -45,8 +45,8 @@ type Page struct {
 func (s *Schedules) describe(ctx context.Context, stored *state) (Schedule, error) {
 	stored.noteMissed(s.overdue(stored))
 	described := stored.describe(s.now())
-	retrying, err := s.beingRetried(ctx, stored)
-	described.Active = append(described.Active, retrying...)
+	byHand, err := s.goingByHand(ctx, stored)
+	described.Active = append(described.Active, byHand...)
 	return described, err
 }
 

@@ -41,8 +41,8 @@ type state struct {
 	// Active lists, in order, the runs that are to start or have not ended.
 	Active []firing       `json:"active,omitempty"`
 	Past   model.CronPast `json:"past,omitzero"`
-	// Retried lists the runs that had ended, and may be going again.
-	Retried []retried `json:"retried,omitempty"`
+	// ByHand lists the runs that users started or retried, until they end.
+	ByHand []userRun `json:"byHand,omitempty"`
 	// Checked is the latest time that was found to be missed.
 	Missed  Missed        `json:"missed,omitzero"`
 	Checked model.Instant `json:"checked,omitempty"`
@@ -124,8 +124,8 @@ func (s *state) due(now time.Time) model.Instant {
 }
 
 // deliver decides on a scheduled time once, and reports whether that changed the state.
-// retrying says that a run of the schedule is being retried.
-func (s *state) deliver(at model.Instant, now time.Time, retrying bool) (outcome Outcome, changed bool) {
+// byHand says that a run which a user started or retried has not ended.
+func (s *state) deliver(at model.Instant, now time.Time, byHand bool) (outcome Outcome, changed bool) {
 	outcome = Outcome{ScheduledTime: at.Time()}
 	timetable, _ := Parse(s.Cron.Schedules, s.Cron.Timezone)
 	switch i := s.find(at); {
@@ -138,14 +138,14 @@ func (s *state) deliver(at model.Instant, now time.Time, retrying bool) (outcome
 	case !timetable.Has(at.Time()):
 		outcome.Reason, outcome.Message = "NotScheduled", "the schedule does not fire at this time"
 	default:
-		outcome.Reason, outcome.Message = s.judge(at, now, retrying)
+		outcome.Reason, outcome.Message = s.judge(at, now, byHand)
 		s.record(at, outcome)
 		return outcome, true
 	}
 	return outcome, false
 }
 
-func (s *state) judge(at model.Instant, now time.Time, retrying bool) (reason, message string) {
+func (s *state) judge(at model.Instant, now time.Time, byHand bool) (reason, message string) {
 	start, _, err := spec.JudgeCron(&s.Cron, s.Past, now)
 	switch late := now.Sub(at.Time()); {
 	case s.Cron.Suspend:
@@ -158,7 +158,7 @@ func (s *state) judge(at model.Instant, now time.Time, retrying bool) (reason, m
 		return refused, err.Error()
 	case !start:
 		return "WhenFalse", "its when was false"
-	case s.Cron.Policy == "Forbid" && (len(s.Active) > 0 || retrying):
+	case s.Cron.Policy == "Forbid" && (len(s.Active) > 0 || byHand):
 		return "Forbidden", "an earlier run has not ended, and concurrencyPolicy is Forbid"
 	case s.Cron.Policy == "Replace" && s.Past.LastScheduled > at:
 		return "Superseded", "a later time has started its run, and concurrencyPolicy is Replace"
@@ -201,9 +201,10 @@ func (s *state) launched(outcome Outcome, closed bool) (changed bool) {
 
 // ended counts a run, and returns the runs that the history limits no longer keep.
 func (s *state) ended(id model.RunID, succeeded bool, now time.Time) (surplus []model.RunID) {
-	count, history, keep := &s.Past.Failed, &s.Failures, s.Cron.KeepFailed
+	count, history := s.tallyOf(succeeded)
+	keep := s.Cron.KeepFailed
 	if succeeded {
-		count, history, keep = &s.Past.Succeeded, &s.Successes, s.Cron.KeepSucceeded
+		keep = s.Cron.KeepSucceeded
 	}
 	*count++
 	all := append(*history, id)
@@ -213,6 +214,13 @@ func (s *state) ended(id model.RunID, succeeded bool, now time.Time) (surplus []
 		s.touch(now)
 	}
 	return surplus
+}
+
+func (s *state) tallyOf(succeeded bool) (count *int, history *[]model.RunID) {
+	if succeeded {
+		return &s.Past.Succeeded, &s.Successes
+	}
+	return &s.Past.Failed, &s.Failures
 }
 
 func lastOf[T any](items []T, count int) []T { return items[max(len(items)-count, 0):] }

@@ -73,7 +73,7 @@ func TestARetryThatNeverBeganForbidsNothing(t *testing.T) {
 	r := newRig(t, hourly+", concurrencyPolicy: Forbid")
 	r.fire(hour(0), Started)
 	r.DriveAll()
-	if err := r.s.Retrying(t.Context(), &triggertest.Must(r.Load(t.Context(), r.Names()[0]))(t).State.Submission); err != nil {
+	if err := r.s.StartedByHand(t.Context(), &triggertest.Must(r.Load(t.Context(), r.Names()[0]))(t).State.Submission); err != nil {
 		t.Fatal(err)
 	}
 	r.fire(hour(1), Started)
@@ -81,7 +81,7 @@ func TestARetryThatNeverBeganForbidsNothing(t *testing.T) {
 
 func TestARunByHandHasTheSchedulesParameters(t *testing.T) {
 	r, ctx := newRig(t, ""), t.Context()
-	triggertest.Must(r.s.Create(ctx, parameterized("", model.Parameter{Name: "target", Value: "010: #a"}, model.Parameter{Name: "new", Value: "x"})))(t)
+	triggertest.Must(r.s.Create(ctx, parameterized("concurrencyPolicy: Forbid", model.Parameter{Name: "target", Value: "010: #a"}, model.Parameter{Name: "new", Value: "x"})))(t)
 	source := triggertest.Must(spec.CronWithParameters(r.get().Source, r.get().Parameters))(t)
 	for _, submission := range []service.Submission{
 		{Template: "cronwf/c"},
@@ -90,8 +90,9 @@ func TestARunByHandHasTheSchedulesParameters(t *testing.T) {
 	} {
 		triggertest.Must(r.Submit(ctx, submission))(t)
 	}
+	r.fire(hour(0), "Forbidden")
 	r.DriveAll()
-	if got := r.Performed(); !slices.Equal(got, []string{"print 010: #a", "print 010: #a", "print other"}) || r.get().Failed != 0 {
+	if got := r.Performed(); !slices.Equal(got, []string{"print 010: #a", "print 010: #a", "print other"}) || r.get().Failed != 2 {
 		t.Errorf("performed %q from\n%s", got, source)
 	}
 	if !strings.Contains(source, "value: production") || !strings.Contains(source, "# a comment") {

@@ -57,8 +57,8 @@ func (s *Service) UseLibrary(library Library) { s.library = library }
 
 // Compile returns what to launch, and the file's warnings. A file with errors is ErrRefused.
 func (s *Service) Compile(ctx context.Context, submission Submission) (launch Launch, warnings []model.Problem, err error) {
-	if submission, err = s.withSchedule(ctx, submission); err != nil {
-		return Launch{}, nil, err
+	if name, ok := submission.schedule(); ok {
+		return s.compileSchedule(ctx, name, submission)
 	}
 	if s.library == nil {
 		return submission.Compile(nil)

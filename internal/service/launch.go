@@ -53,6 +53,11 @@ func (s *Service) Launch(ctx context.Context, launch Launch) (journal.Summary, e
 		ID: run.ID, Name: name, CreatedAt: run.CreatedAt, Key: keyName(launch.Key), Owner: launch.Owner,
 		ScheduledAt: launch.ScheduledAt, Program: launch.Program, Host: launch.Host,
 	}
+	if launch.Owner.Job == "" { // It is none of the owner's own jobs.
+		if err := s.tellStartedByHand(ctx, submission); err != nil {
+			return journal.Summary{}, err
+		}
+	}
 	summary, err := s.runs.Create(ctx, submission)
 	if err != nil {
 		return summary, err

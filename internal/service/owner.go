@@ -27,11 +27,11 @@ type Sequencer interface {
 	Record(ctx context.Context, state *model.State) error
 }
 
-// RetryWatcher is an Owner that must know when one of its runs goes on again.
-type RetryWatcher interface {
+// SharedOwner is an Owner that must know when a user starts or retries one of its runs.
+type SharedOwner interface {
 	Owner
-	// Retrying is called before the run is reopened, which may then fail.
-	Retrying(ctx context.Context, run *model.Submission) error
+	// StartedByHand is called before the run is stored or reopened, which may then fail.
+	StartedByHand(ctx context.Context, run *model.Submission) error
 }
 
 func (s *Service) mayRepeat(submission *model.Submission) error {
@@ -63,9 +63,9 @@ func (s *Service) TellOwnerOnly(ctx context.Context, state *model.State) error {
 	return s.TellOwner(ctx, state)
 }
 
-func (s *Service) tellOwnerOfRetry(ctx context.Context, run *model.Submission) error {
-	if owner, ok := s.owners[run.Owner.Kind].(RetryWatcher); ok {
-		return owner.Retrying(ctx, run)
+func (s *Service) tellStartedByHand(ctx context.Context, run *model.Submission) error {
+	if owner, ok := s.owners[run.Owner.Kind].(SharedOwner); ok {
+		return owner.StartedByHand(ctx, run)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func (s *Service) retry(ctx context.Context, name string, mending model.Mending)
 	if err != nil {
 		return "", nil, err
 	}
-	if err := s.tellOwnerOfRetry(ctx, &submission); err != nil {
+	if err := s.tellStartedByHand(ctx, &submission); err != nil {
 		return "", nil, err
 	}
 	generation, err := j.Reopen(ctx, &changes, model.At(time.Now()))

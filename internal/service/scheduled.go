@@ -2,7 +2,10 @@ package service
 
 import (
 	"context"
+	"slices"
 	"strings"
+
+	"github.com/stile-workflows/stile/internal/model"
 )
 
 // ScheduleKind is the Owner.Kind of a schedule's runs.
@@ -15,17 +18,23 @@ type Schedules interface {
 	Complete(ctx context.Context, name string, given Submission) (Submission, error)
 }
 
-// withSchedule returns the submission with the definition of the schedule that its Template names, if it names one.
-func (s *Service) withSchedule(ctx context.Context, submission Submission) (Submission, error) {
-	kind, name, _ := strings.Cut(submission.Template, "/")
+// schedule returns the name of the schedule that the submission's Template names, if it names one.
+func (s Submission) schedule() (name string, ok bool) {
+	kind, name, _ := strings.Cut(s.Template, "/")
+	ok = slices.Contains([]string{"cronwf", "cwf", "cronworkflow", "cronworkflows"}, strings.ToLower(kind))
+	return name, ok && name != "" && len(s.File.Data) == 0
+}
+
+func (s *Service) compileSchedule(ctx context.Context, name string, given Submission) (Launch, []model.Problem, error) {
 	schedules, ok := s.owners[ScheduleKind].(Schedules)
-	if !ok || name == "" || len(submission.File.Data) > 0 {
-		return submission, nil
+	if !ok {
+		return Launch{}, nil, Errorf(ErrNotFound, "there is no schedule named %.80q", name)
 	}
-	switch strings.ToLower(kind) {
-	case "cronwf", "cwf", "cronworkflow", "cronworkflows":
-		return schedules.Complete(ctx, name, submission)
-	default:
-		return submission, nil
+	submission, err := schedules.Complete(ctx, name, given)
+	if err != nil {
+		return Launch{}, nil, err
 	}
+	launch, warnings, err := s.Compile(ctx, submission)
+	launch.Owner = model.Owner{Kind: ScheduleKind, Name: name}
+	return launch, warnings, err
 }
