@@ -68,8 +68,8 @@ func TestADamagedRunIsNamedEndedAndDeleted(t *testing.T) {
 	t.Parallel()
 	inDatabase := func(statements string) func(place) { return func(p place) { p.changeDatabase(statements) } }
 	for name, damage := range map[string]func(place){
-		"a missing value":     func(p place) { p.must(os.Remove(p.blobs("runs/*/values/*")[0])) },
-		"a cut value":         func(p place) { p.must(os.Truncate(p.blobs("runs/*/values/*")[0], 1000)) },
+		"a missing value":     func(p place) { p.must(os.Remove(p.blobs("runs/*/values/*/*")[0])) },
+		"a cut value":         func(p place) { p.must(os.Truncate(p.blobs("runs/*/values/*/*")[0], 1000)) },
 		"a cut entry":         inDatabase("UPDATE entries " + cutData + " WHERE seq = 2"),
 		"a missing entry":     inDatabase("DELETE FROM entries WHERE seq = 2"),
 		"no last entry":       inDatabase("DELETE FROM entries WHERE seq = (SELECT max(seq) FROM entries)"),
@@ -127,6 +127,33 @@ func TestARunDoesNotGoOnPastADamagedRequest(t *testing.T) {
 	p.changeDatabase("UPDATE inbox " + cutData)
 	expectText(t, p.run(1, "continue", "r"), "damaged")
 	p.run(0, "delete", "r")
+}
+
+func TestADamagedLockStillKeepsOthersOut(t *testing.T) {
+	p := newPlace(t)
+	interrupted(p)
+	p.changeDatabase("UPDATE records " + cutData + " WHERE kind = 'lock'")
+	next := p.start("run", "holding.yaml", "--name", "next", "-p", "wait=false")
+	next.awaitLine("stile continue r")
+	p.changeDatabase("UPDATE records " + cutData + " WHERE kind = 'queue'")
+	p.changeDatabase("DELETE FROM entries WHERE seq = 2 AND run = (SELECT min(run) FROM entries)")
+	p.run(0, "delete", "r")
+	expectText(t, next.expectExit(0), "next succeeded")
+}
+
+func TestADamagedTemplateOrScheduleIsDeleted(t *testing.T) {
+	p := newPlace(t)
+	const body = `{entrypoint: main, templates: [{name: main, suspend: {}}]}`
+	const start = "apiVersion: stile/v1\nmetadata: {name: x}\n"
+	p.write("template.yaml", start+"kind: WorkflowTemplate\nspec: "+body)
+	p.write("cron.yaml", start+"kind: CronWorkflow\nspec: {schedules: ['0 0 1 1 *'], workflowSpec: "+body+"}")
+	for _, kind := range []string{"template", "cron"} {
+		p.run(0, kind, "create", kind+".yaml")
+		p.changeDatabase("UPDATE records " + cutData + " WHERE name = 'x' OR name LIKE '%/x'")
+		expectText(t, p.run(1, kind, "list"), "damaged")
+		p.run(0, kind, "delete", "x")
+		p.run(0, kind, "create", kind+".yaml")
+	}
 }
 
 // growing puts some 3 MB in the database, and none in blobs.

@@ -85,7 +85,7 @@ func (b *Batches) failedRows(ctx context.Context, h head) ([]row, error) {
 // finalFailures lists a round's failures. It refuses while the run of one is being retried by hand, since that row would run twice.
 func (b *Batches) finalFailures(ctx context.Context, h head) ([]record.Row[failure], error) {
 	// In this order, a run that is mended meanwhile is either still open or no longer a failure.
-	openings, err := b.runs.Journals().Open.List(ctx, store.Query{})
+	openings, err := b.runs.Journals().Open.Survey(ctx, store.Query{})
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,9 @@ func (b *Batches) finalFailures(ctx context.Context, h head) ([]record.Row[failu
 
 // Delete removes a batch, so that no more of its rows start. Its runs go on, and are kept.
 func (b *Batches) Delete(ctx context.Context, name string) error {
-	if _, err := b.head(ctx, name); err != nil {
+	if row, err := b.head(ctx, name); row.Damage != nil {
+		return b.heads.Purge(ctx, name)
+	} else if err != nil {
 		return err
 	}
 	return b.remove(ctx, name, func(head) bool { return true })

@@ -99,13 +99,13 @@ func (b *Batches) Continue(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	open, err := b.runs.Journals().Open.List(ctx, store.Query{})
+	open, err := b.runs.Journals().Open.Survey(ctx, store.Query{})
 	if err != nil {
 		return err
 	}
 	for _, opening := range open {
-		run, err := b.runs.Journals().Summaries.Get(ctx, opening.Name)
-		if err == nil && run.Value.Labels[Label] == name {
+		run, err := b.runs.Journals().Summary(ctx, model.RunID(opening.Name))
+		if err == nil && run.Labels[Label] == name {
 			err = b.runs.TakeUp(ctx, model.RunID(opening.Name))
 		}
 		if err != nil && !errors.Is(err, store.ErrNotFound) {

@@ -27,7 +27,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Short: "Print what a run's steps printed",
 		Long: `Print the output of each step, or of those in one node. NODE is a name as 'stile get'
 shows it, a full name or an id. Terminal escapes are removed; -o json has the exact
-text, as one object a line. On AWS a step's output is there once that step has ended.`,
+text, as one object a line. A line marks where a step started again after a crash.`,
 		Example: `  stile logs @latest --follow --tail 10
   stile logs release-x7k2p build --no-prefix
   stile logs @latest -o json | jq -j 'select(.stream == "stdout").text'`,

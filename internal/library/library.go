@@ -170,7 +170,7 @@ func (l *Library) Get(ctx context.Context, name string) (Template, error) {
 // Delete removes a document, named as for Get. Runs and batches that have started keep their copies.
 func (l *Library) Delete(ctx context.Context, name string) error {
 	row, err := l.only(ctx, name)
-	if err != nil {
+	if err != nil && row.Damage == nil {
 		return err
 	}
 	return l.documents.Purge(ctx, row.Name)
@@ -181,10 +181,11 @@ func (l *Library) only(ctx context.Context, name string) (row record.Row[documen
 		found, err := l.documents.Get(ctx, key)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
-		case err != nil:
-			return row, err
+		case err != nil && found.Damage == nil:
+			return found, err
 		case row.Name != "":
-			return row, service.Errorf(service.ErrConflict, "%q names several documents; say %s or %s", name, row.Name, found.Name)
+			const message = "%q names several documents; say %s or %s"
+			return record.Row[document]{}, service.Errorf(service.ErrConflict, message, name, row.Name, found.Name)
 		default:
 			row = found
 		}
@@ -192,7 +193,7 @@ func (l *Library) only(ctx context.Context, name string) (row record.Row[documen
 	if row.Name == "" {
 		return row, notStored(name)
 	}
-	return row, nil
+	return row, row.Damage
 }
 
 // candidates lists the records that a user may mean by a name.

@@ -35,8 +35,8 @@ func New(runs *journal.Runs, alive func(ctx context.Context, run model.RunID) (b
 	return &Locks{
 		runs: runs, alive: alive,
 		tickets: record.NewTable[[]ticket](runs.Storage, "lock"),
-		queues:  record.NewTable[waiting](runs.Storage, "queue"),
-		nested:  record.NewTable[waiting](runs.Storage, "nested"),
+		queues:  record.NewDisposableTable[waiting](runs.Storage, "queue"),
+		nested:  record.NewDisposableTable[waiting](runs.Storage, "nested"),
 	}
 }
 
@@ -88,7 +88,7 @@ func nestedPrefix(run model.RunID) string { return string(run) + "/" }
 func (l *Locks) change(
 	ctx context.Context, lock model.Claim, edit func([]ticket) ([]ticket, error),
 ) (before, after []ticket, err error) {
-	_, err = l.tickets.Update(ctx, lock.Name, func(stored *[]ticket, _ bool) (_ record.Action, err error) {
+	row, err := l.tickets.Update(ctx, lock.Name, func(stored *[]ticket, _ bool) (_ record.Action, err error) {
 		before = held(*stored, lock.Limit)
 		after, err = edit(slices.Clone(before))
 		*stored = after
@@ -101,7 +101,13 @@ func (l *Locks) change(
 			return record.Write, nil
 		}
 	})
-	return before, after, err
+	if row.Damage == nil {
+		return before, after, err
+	}
+	if err := l.rebuild(ctx, row); err != nil {
+		return nil, nil, err
+	}
+	return l.change(ctx, lock, edit)
 }
 
 // evictClosed frees the places of runs that were ended without a driver, and reports whether there were any.

@@ -29,7 +29,7 @@ type entry struct {
 
 // New returns the cache in a storage.
 func New(storage record.Storage) *Cache {
-	return &Cache{storage.Blobs, record.NewTable[entry](storage, "memo")}
+	return &Cache{storage.Blobs, record.NewDisposableTable[entry](storage, "memo")}
 }
 
 // name hashes a key, which may be of any length.
@@ -41,7 +41,7 @@ func name(key *model.MemoKey) string {
 func (c *Cache) Recall(ctx context.Context, key *model.MemoKey, now model.Instant) (*model.Outputs, error) {
 	row, err := c.entries.Get(ctx, name(key))
 	switch {
-	case errors.Is(err, store.ErrNotFound), row.Damage != nil:
+	case errors.Is(err, store.ErrNotFound):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -78,13 +78,10 @@ func (c *Cache) Remember(ctx context.Context, key *model.MemoKey, outputs model.
 		}
 		outputs.Artifacts[i].Location = &model.Location{Blob: &kept}
 	}
-	row, err := c.entries.Update(ctx, name(key), func(stored *entry, _ bool) (record.Action, error) {
+	_, err := c.entries.Update(ctx, name(key), func(stored *entry, _ bool) (record.Action, error) {
 		*stored = entry{now, outputs}
 		return record.Write, nil
 	})
-	if row.Damage != nil {
-		_, err = c.entries.Put(ctx, row.Name, row.Version, entry{now, outputs})
-	}
 	return err
 }
 

@@ -34,10 +34,19 @@ func (s Storage) Place(name, prefix string) codec.Place {
 type Table[T any] struct {
 	storage Storage
 	kind    string
+	// disposable has a damaged record removed, and read as absent.
+	disposable bool
 }
 
 // NewTable returns the table of a kind, which no other type may use.
-func NewTable[T any](storage Storage, kind string) Table[T] { return Table[T]{storage, kind} }
+func NewTable[T any](storage Storage, kind string) Table[T] {
+	return Table[T]{storage: storage, kind: kind}
+}
+
+// NewDisposableTable is NewTable for records that are written again if they are absent. One that is damaged is removed.
+func NewDisposableTable[T any](storage Storage, kind string) Table[T] {
+	return Table[T]{storage: storage, kind: kind, disposable: true}
+}
 
 // Row is a record as it was read.
 type Row[T any] struct {
@@ -59,10 +68,16 @@ func (t Table[T]) Get(ctx context.Context, name string) (Row[T], error) {
 		}
 		// A large value's blob goes when the record is replaced, which may have been just now.
 		row, err := t.decode(ctx, stored)
-		if !errors.Is(err, blob.ErrNotFound) || stored.Version == missed {
+		switch {
+		case errors.Is(err, blob.ErrNotFound) && stored.Version != missed:
+			missed = stored.Version
+		case row.Damage == nil || !t.disposable:
 			return row, err
+		default:
+			if err := t.Delete(ctx, name, stored.Version); err != nil && !errors.Is(err, store.ErrConflict) {
+				return row, err
+			}
 		}
-		missed = stored.Version
 	}
 }
 
@@ -197,6 +212,11 @@ func (t Table[T]) List(ctx context.Context, query store.Query) ([]Row[T], error)
 
 // Survey is List for a caller that deals with each damaged row, so that it holds up no other.
 func (t Table[T]) Survey(ctx context.Context, query store.Query) ([]Row[T], error) {
+	return t.survey(ctx, query, store.Record{})
+}
+
+// survey is told of a record that was just found to be gone. If that is listed all the same, the store's index is damaged.
+func (t Table[T]) survey(ctx context.Context, query store.Query, gone store.Record) ([]Row[T], error) {
 	query.Kind = t.kind
 	records, err := t.storage.Store.List(ctx, query)
 	if err != nil {
@@ -204,10 +224,16 @@ func (t Table[T]) Survey(ctx context.Context, query store.Query) ([]Row[T], erro
 	}
 	rows := make([]Row[T], len(records))
 	for i, stored := range records {
-		if rows[i], err = t.decode(ctx, stored); errors.Is(err, blob.ErrNotFound) {
-			if rows[i], err = t.Get(ctx, stored.Name); errors.Is(err, store.ErrNotFound) {
-				return t.Survey(ctx, query) // leaving it out would make a full page look like the last
-			}
+		if stored.Key == gone.Key && stored.Version == gone.Version {
+			return nil, codec.Damaged("%s %q is listed, but not found", t.kind, stored.Name)
+		}
+		rows[i], err = t.decode(ctx, stored)
+		if errors.Is(err, blob.ErrNotFound) || rows[i].Damage != nil && t.disposable {
+			rows[i], err = t.Get(ctx, stored.Name)
+		}
+		if errors.Is(err, store.ErrNotFound) {
+			// Leaving it out would make a full page look like the last.
+			return t.survey(ctx, query, stored)
 		}
 		if err != nil && rows[i].Damage == nil {
 			return nil, err

@@ -75,9 +75,11 @@ func (s *Schedules) settle(ctx context.Context, row record.Row[state]) error {
 
 // each visits every schedule. The fault of one holds up no other.
 func (s *Schedules) each(ctx context.Context, visit func(record.Row[state]) error) error {
-	rows, err := s.states.List(ctx, store.Query{})
+	rows, err := s.states.Survey(ctx, store.Query{})
 	for _, row := range rows {
-		if fault := visit(row); fault != nil {
+		if row.Damage != nil {
+			err = errors.Join(err, row.Damage)
+		} else if fault := visit(row); fault != nil {
 			err = errors.Join(err, fmt.Errorf("schedule %s: %w", row.Name, fault))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -127,10 +128,14 @@ func (s *Schedules) Resume(ctx context.Context, name string) (Schedule, error) {
 
 // Delete removes a schedule. Its runs go on, and are kept.
 func (s *Schedules) Delete(ctx context.Context, name string) error {
-	if _, err := s.Get(ctx, name); err != nil {
+	_, err := s.Get(ctx, name)
+	if errors.Is(err, codec.ErrDamaged) {
+		err = s.states.Purge(ctx, name)
+	}
+	if err != nil {
 		return err
 	}
-	_, err := s.change(ctx, name, func(stored *state, _ bool) error {
+	_, err = s.change(ctx, name, func(stored *state, _ bool) error {
 		*stored = state{Deleted: true, Revision: stored.Revision}
 		return nil
 	})
