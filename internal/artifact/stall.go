@@ -40,8 +40,13 @@ func (c impatientConn) Read(p []byte) (int, error)  { return c.move(c.Conn.Read,
 func (c impatientConn) Write(p []byte) (int, error) { return c.move(c.Conn.Write, p) }
 
 func (c impatientConn) move(call func([]byte) (int, error), p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.silence))
+	deadline := time.Now().Add(c.silence)
+	_ = c.SetDeadline(deadline)
 	n, err := call(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) && time.Since(deadline) > time.Second { // stile was paused, not the server
+		more, err := c.move(call, p[n:])
+		return n + more, err
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = fmt.Errorf("the server has been silent for %v", c.silence)
 	}

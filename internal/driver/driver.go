@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/codec"
@@ -58,6 +59,9 @@ type Driver struct {
 	Retention time.Duration
 	// Log may be nil.
 	Log *slog.Logger
+
+	// queued counts the runs that do nothing but wait, some node of theirs for a lock.
+	queued atomic.Int32
 }
 
 // Options are those of one call of Drive.

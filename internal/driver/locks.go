@@ -15,6 +15,18 @@ const (
 	idleRecheck     = 5 * time.Minute
 )
 
+func (s *session) isQueued() bool { return s.locks.Waits() && s.attempts.count() == 0 }
+
+// pollInterval grows with the runs that are queued, so that together they read no more than a few would.
+// Those of one process wake each other, and do not depend on it.
+func (s *session) pollInterval() time.Duration {
+	const few = 25
+	if !s.isQueued() {
+		return s.Poll
+	}
+	return s.Poll * time.Duration(1+s.queued.Load()/few)
+}
+
 // syncLocks tells the locks what a pass has changed, once that is recorded.
 func (s *session) syncLocks(ctx context.Context, demands []model.Demand) error {
 	if len(demands)+len(s.partial) == 0 {
@@ -33,7 +45,7 @@ func (s *session) syncLocks(ctx context.Context, demands []model.Demand) error {
 // pollLocks looks at the locks that events nudge the run about, and now and then at all that it awaits.
 func (s *session) pollLocks(ctx context.Context, events []model.Event) error {
 	var locks []string
-	if time.Since(s.recheckedAt) >= pollsPerRecheck*s.Poll {
+	if time.Since(s.recheckedAt) >= pollsPerRecheck*s.pollInterval() {
 		s.recheckedAt, locks = time.Now(), s.locks.Awaited()
 	}
 	for _, event := range events {

@@ -9,8 +9,12 @@ import (
 
 // await waits until there is reason for another pass. It reports false if that is not worth waiting for.
 func (s *session) await(ctx context.Context, interrupt <-chan struct{}) bool {
+	if s.isQueued() {
+		s.queued.Add(1)
+		defer s.queued.Add(-1)
+	}
 	for !s.idle() {
-		next := s.polledAt.Add(s.Poll)
+		next := s.polledAt.Add(s.pollInterval())
 		if s.wakeAt != 0 && s.wakeAt.Time().Before(next) {
 			next = s.wakeAt.Time()
 		}

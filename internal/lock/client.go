@@ -43,6 +43,9 @@ type Turn struct {
 // Awaited returns the locks for which a node waits.
 func (c *Client) Awaited() []string { return slices.Sorted(maps.Keys(c.awaited)) }
 
+// Waits reports whether there are any.
+func (c *Client) Waits() bool { return len(c.awaited) > 0 }
+
 // Sync makes the records match demands that have changed. They are those of the journal's
 // entry seq, so that a stale driver cannot undo what its successor has done.
 func (c *Client) Sync(ctx context.Context, seq uint64, demands []model.Demand) (Outcome, error) {

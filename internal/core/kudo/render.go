@@ -40,6 +40,7 @@ func (c Context) render(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	boundTurns(parsed)
 	var out boundedText
 	err = parsed.Execute(&out, map[string]any{
 		"Name": c.Instance, "Namespace": c.Cluster.Namespace, "Params": c.parameters(), "Pipes": c.pipes(),

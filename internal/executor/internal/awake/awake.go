@@ -4,6 +4,8 @@ package awake
 
 import (
 	"context"
+	"errors"
+	"os"
 	"time"
 )
 
@@ -41,6 +43,11 @@ func runsOut(timeout time.Duration, sleep func(time.Duration) bool) bool {
 		last = now
 	}
 	return true
+}
+
+// SleptThrough reports whether a connection's deadline passed while this process was paused. Its peer may then be well.
+func SleptThrough(deadline time.Time, err error) bool {
+	return errors.Is(err, os.ErrDeadlineExceeded) && time.Since(deadline) > oversleep
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {

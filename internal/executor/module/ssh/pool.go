@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/stile-workflows/stile/internal/executor/internal/awake"
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
 )
 
@@ -207,6 +208,11 @@ type watchedSocket struct {
 }
 
 func (s watchedSocket) Read(p []byte) (int, error) {
-	_ = s.SetReadDeadline(time.Now().Add(s.patience))
-	return s.Conn.Read(p)
+	deadline := time.Now().Add(s.patience)
+	_ = s.SetReadDeadline(deadline)
+	n, err := s.Conn.Read(p)
+	if n == 0 && awake.SleptThrough(deadline, err) {
+		return s.Read(p)
+	}
+	return n, err
 }
