@@ -42,6 +42,7 @@ var sideBySide = []struct {
 
 var (
 	floor, xargs, host = trial{"", "floor", 200}, trial{"", "xargs", 1000}, trial{"", "host", 1000}
+	sandbox, builtin   = trial{"", "sandbox", 20}, trial{"", "builtin", 20}
 	play, ansible      = trial{"", "play", 20}, trial{"", "ansible", 20}
 	fanOut, wake, dag  = trial{"", "fanout", 100_000}, trial{"", "wake", 100_000}, trial{"", "dag", 10_000}
 )
@@ -53,6 +54,9 @@ func (t trial) tenth() trial         { return trial{t.peer, t.shape, t.n / 10} }
 func compare(ctx context.Context) error {
 	// The trials of a sitting share a folder: wake loads the run that fanOut left.
 	sittings := [][]trial{{floor}, {xargs}, {host}, {fanOut.tenth()}, {fanOut, wake}, {dag.tenth()}, {dag}, {play}}
+	if canRunImages(ctx) {
+		sittings = append(sittings, []trial{sandbox}, []trial{builtin})
+	}
 	for _, row := range sideBySide {
 		sittings = append(sittings, []trial{row.trial})
 		if *peers != "" {

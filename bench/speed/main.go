@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	shape   = flag.String("shape", "", "take one sample, with its files in the working folder: chain, fanout, runs, dag, wake, host, play, floor, xargs or ansible")
+	shape   = flag.String("shape", "", "take one sample, with its files in the working folder: chain, fanout, runs, dag, wake, host, sandbox, builtin, play, floor, xargs or ansible")
 	size    = flag.Int("n", 200, "how many steps, or runs")
 	profile = flag.String("cpuprofile", "", "write a profile of the sample to this file")
 	peers   = flag.String("peers", "", "the folder of the peers' programs; without it they are left out")

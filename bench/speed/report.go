@@ -11,6 +11,7 @@ func (r results) report() {
 	}
 	r.asLong(sideBySide[0].label, sideBySide[0].trial, "200 bare commits", floor, 1.5)
 	r.asLong("1,000 host steps of `true`", host, fmt.Sprintf("`xargs -P %d`", hostParallelism), xargs, 2)
+	r.startsSoon()
 	r.asFast("20 playbook tasks on 20 hosts", play, "ansible-core", ansible, 20)
 	r.asLong("Waking a run of 100,000 nodes", wake, "the whole run", fanOut, 1.0/3)
 	r.scales("Fan-out of 100,000", fanOut)
@@ -30,6 +31,17 @@ func (r results) asFast(label string, t trial, name string, peer trial, target f
 func (r results) asLong(label string, t trial, name string, other trial, target float64) {
 	ratio := (r.seconds(t) / float64(t.n)) / (r.seconds(other) / float64(other.n))
 	r.row(label, t, r.against(name, other), fmt.Sprintf("%.2f times as long", ratio), fmt.Sprintf("at most %.2g", target), ratio <= target)
+}
+
+// startsSoon wants a cached image to add little to the start of a step, if that was measured.
+func (r results) startsSoon() {
+	const limit = 100
+	if len(r[builtin]) == 0 {
+		return
+	}
+	more := 1000 * (r.seconds(builtin) - r.seconds(sandbox)) / float64(builtin.n)
+	r.row("20 runs of a step in a cached image", builtin, r.against("the sandbox", sandbox),
+		fmt.Sprintf("%.0f ms more for each", more), fmt.Sprint("under ", limit), more < limit)
 }
 
 // scales wants a large run to cost about as much for each step as a small one, in bounded memory.

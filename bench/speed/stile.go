@@ -42,6 +42,8 @@ func timeStile(ctx context.Context, shape string, n int) (time.Duration, error) 
 		pods := pod.New(pod.Config{Blobs: b.runs.Blobs, WorkDir: "work", Environ: os.Environ()})
 		defer pods.Close()
 		b.executor = pods
+	case pod.RuntimeSandbox, pod.RuntimeBuiltin:
+		return b.timeImage(ctx, shape, n)
 	case "runs":
 		return b.time(ctx, "chain", 5, n)
 	}
@@ -53,6 +55,7 @@ type bench struct {
 	runs     *journal.Runs
 	service  *service.Service
 	executor executor.Executor
+	host     model.Host
 }
 
 func (*bench) Admit(*model.Program) []model.Problem             { return nil }
@@ -89,7 +92,7 @@ func (b *bench) time(ctx context.Context, shape string, steps, runs int) (time.D
 }
 
 func (b *bench) run(ctx context.Context, program *model.Program, steps int) error {
-	run, err := b.service.Launch(ctx, service.Launch{Program: program})
+	run, err := b.service.Launch(ctx, service.Launch{Program: program, Host: b.host})
 	if err != nil {
 		return err
 	}

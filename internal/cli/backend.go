@@ -61,7 +61,9 @@ func (a *app) laptop() (*laptop.Home, error) {
 		return nil, err
 	}
 	log := slog.New(slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	a.home, err = laptop.Open(laptop.Config{Dir: dir, Environ: os.Environ(), Output: a.stepOutput, Failed: a.driverFailed, Log: log})
+	a.home, err = laptop.Open(laptop.Config{
+		Dir: dir, Environ: os.Environ(), Output: a.stepOutput, Notify: a.err.Print, Failed: a.driverFailed, Log: log,
+	})
 	return a.home, err
 }
 

@@ -91,7 +91,7 @@ and nothing ran; 130 interrupted.`,
 	addGroup(root, "Keep installations:", a.instanceCommand())
 	addGroup(root, "Look at runs:", a.listCommand(), a.getCommand(), a.logsCommand(), a.watchCommand(), a.waitCommand(), a.copyCommand(), a.uiCommand())
 	addGroup(root, "Change runs:", a.retryCommand(), a.resubmitCommand(), a.resumeCommand(), a.suspendCommand(), a.stopCommand(), a.terminateCommand(), a.deleteCommand())
-	root.AddCommand(a.serveCommand(), a.restoreBucketCommand(), a.detachedCommand(), a.versionCommand())
+	root.AddCommand(a.serveCommand(), a.imageCommand(), a.restoreBucketCommand(), a.detachedCommand(), a.versionCommand())
 	addCobrasCommands(root)
 	return root
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,21 +15,29 @@ import (
 
 // hostFlags say how this machine runs steps with an image.
 type hostFlags struct {
-	entrypoints, mounts []string
-	runtime, kubectl    string
+	entrypoints, mounts, volumes []string
+	runtime, kubectl             string
 }
 
 func (f *hostFlags) register(command *cobra.Command, entrypointUsage string) {
 	command.Flags().StringArrayVar(&f.entrypoints, "entrypoint", nil, entrypointUsage)
 	command.Flags().StringArrayVar(&f.mounts, "mount", nil, "add a path of this machine to each step that has an image, as `SRC:DST`")
 	command.Flags().StringVar(&f.kubectl, "kubectl", "", kubectlUsage)
-	choiceFlag(command, &f.runtime, "runtime", "", "where steps with an image run (default: docker if an engine answers, else sandbox)",
-		pod.RuntimeDocker, pod.RuntimeSandbox, pod.RuntimeHost)
+	choiceFlag(command, &f.runtime, "runtime", "",
+		"where steps with an image run (default: $STILE_RUNTIME, else docker if an engine answers, else builtin)", pod.Runtimes...)
+	command.Flags().StringArrayVar(&f.volumes, "volume", nil,
+		"have a folder stand for a persistentVolumeClaim or a hostPath, as `NAME=FOLDER`")
 }
 
 // read makes every path absolute, so that the run can continue from any folder.
 func (f *hostFlags) read(dir string) (host model.Host, template string, err error) {
-	host = model.Host{Runtime: f.runtime, Entrypoints: map[string]string{}}
+	host = model.Host{Runtime: cmp.Or(f.runtime, os.Getenv(pod.RuntimeVariable)), Entrypoints: map[string]string{}}
+	if host.Runtime != "" && !slices.Contains(pod.Runtimes, host.Runtime) {
+		return host, "", refuse("$%s is %q; choose from %s", pod.RuntimeVariable, host.Runtime, strings.Join(pod.Runtimes, ", "))
+	}
+	if host.Volumes, err = readVolumes(f.volumes); err != nil {
+		return host, "", err
+	}
 	for _, text := range f.entrypoints {
 		switch image, command, isPair := strings.Cut(text, "="); {
 		case !isPair && template == "":
@@ -52,6 +62,25 @@ func (f *hostFlags) read(dir string) (host model.Host, template string, err erro
 	}
 	host.Dir, err = filepath.Abs(dir)
 	return host, template, err
+}
+
+func readVolumes(texts []string) (map[string]string, error) {
+	volumes := map[string]string{}
+	for _, text := range texts {
+		name, folder, _ := strings.Cut(text, "=")
+		if name == "" || folder == "" {
+			return nil, refuse("--volume takes NAME=FOLDER, where NAME is a claimName or a hostPath, not %q", text)
+		}
+		folder, err := filepath.Abs(folder)
+		if err == nil {
+			_, err = os.Stat(folder)
+		}
+		if err != nil {
+			return nil, refuse("--volume %s: %v", text, err)
+		}
+		volumes[filepath.Clean(name)] = folder
+	}
+	return volumes, nil
 }
 
 func readMount(text string) (model.HostMount, error) {

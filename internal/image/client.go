@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"runtime"
 	"time"
 
@@ -202,6 +203,7 @@ var errNoCredentials = errors.New("the search for the registry's credentials did
 func (a access) explain(ctx context.Context, err error) error {
 	answer, answered := errors.AsType[*transport.Error](err)
 	network, failed := errors.AsType[*net.OpError](err)
+	request, unanswered := errors.AsType[*url.Error](err)
 	switch {
 	case err == nil || errors.Is(err, errNoCredentials):
 		return err
@@ -211,6 +213,8 @@ func (a access) explain(ctx context.Context, err error) error {
 		return a.explainAnswer(answer)
 	case failed:
 		return fmt.Errorf("%w: %w", ErrUnreachable, network)
+	case unanswered: // as behind a proxy or a captive portal
+		return fmt.Errorf("%w: %w", ErrUnreachable, request.Err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: it broke off its answer", ErrUnreachable)
 	default:

@@ -24,6 +24,7 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/module"
 	"github.com/stile-workflows/stile/internal/executor/pod"
 	"github.com/stile-workflows/stile/internal/hub"
+	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -47,6 +48,8 @@ type Config struct {
 	Environ []string
 	// Output gets what steps print as they print it, from several at once.
 	Output func(run string, chunk view.LogChunk)
+	// Notify gets news of images that are being pulled, from several at once. Without it, Log does.
+	Notify func(text string)
 	// Observe sees each pass of the runs that this process drives, as in driver.Options.
 	Observe func(state *model.State, plan *model.Plan)
 	// Failed gets the Err of each Drive that has one.
@@ -69,6 +72,8 @@ type Home struct {
 	observe   func(*model.State, *model.Plan)
 	failed    func(model.RunID, error)
 	log       *slog.Logger
+	// runtime is for the runs that name none. It may be empty.
+	runtime string
 
 	mu     sync.Mutex
 	drives map[model.RunID]*Drive
@@ -123,12 +128,20 @@ func Open(config Config) (*Home, error) {
 		log:       cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		drives:    map[model.RunID]*Drive{},
 	}
-	h.pods = pod.New(pod.Config{Blobs: blobs, Secrets: h.secrets, Artifacts: h.artifacts, WorkDir: work, Environ: config.Environ, Follow: h.live.add})
+	notify := config.Notify
+	if notify == nil {
+		notify = func(text string) { h.log.Info(text) }
+	}
+	h.runtime = runtimeOf(config.Environ)
+	h.pods = pod.New(pod.Config{
+		Blobs: blobs, Secrets: h.secrets, Artifacts: h.artifacts, WorkDir: work, Environ: config.Environ, Follow: h.live.add,
+		Images: Images(dir, notify), Pins: image.NewPins(h.runs), Notify: notify,
+	})
 	h.modules = module.New(module.Config{Blobs: blobs, Secrets: h.secrets, WorkDir: work, Environ: config.Environ, Follow: h.live.add})
 	h.driver = &driver.Driver{
 		Runs: h.runs, Home: h, Capacity: capacity, Poll: poll, Log: h.log,
 		Executor: h.live.around(executor.Router{
-			Pod:    &runtimeChooser{pods: h.pods},
+			Pod:    &runtimeChooser{pods: h.pods, asked: h.runtime},
 			Module: h.modules,
 			HTTP:   httpstep.New(httpstep.Config{Secrets: h.secrets}),
 			Lambda: lambdastep.New(lambdastep.Config{AWS: aws}),
@@ -153,7 +166,7 @@ func (h *Home) Close() error {
 	return errors.Join(h.pods.Close(), h.modules.Close(), h.runs.Store.Close())
 }
 
-// Admit implements service.Home. A laptop runs the whole language.
+// Admit implements service.Home. What a laptop can run depends on a run's settings, so Prepare decides.
 func (h *Home) Admit(*model.Program) []model.Problem { return nil }
 
 // Alive implements driver.Home: a run is alive while a process drives it.

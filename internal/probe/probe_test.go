@@ -98,7 +98,7 @@ func run(t *testing.T, file model.File, trace string) (*view.Run, error) {
 	}
 	if strings.Contains(string(file.Data), "image:") {
 		submission.Host.Runtime = pod.RuntimeSandbox
-		if _, _, err := pod.ChooseRuntime(t.Context(), pod.RuntimeSandbox); err != nil {
+		if _, err := pod.ChooseRuntime(t.Context(), pod.RuntimeSandbox); err != nil {
 			testenv.Missing(t, "%v", err)
 		}
 	}

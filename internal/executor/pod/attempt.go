@@ -1,12 +1,14 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/executor/internal/awake"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
+	"github.com/stile-workflows/stile/internal/executor/pod/sharedpath"
 	"github.com/stile-workflows/stile/internal/executor/process"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
@@ -27,6 +29,8 @@ type attempt struct {
 	scratch scratch
 	// volumes maps a volume's name to its folder.
 	volumes map[string]string
+	// turn is nil unless the step has inputs or outputs at paths of this machine.
+	turn *sharedpath.Turn
 
 	init, members, sidecars []*container
 	// main is nil for a set that has no such member.
@@ -47,6 +51,7 @@ func (a *attempt) perform(ctx context.Context, ready func(ip string)) model.Resu
 	if a.pod == nil || len(a.pod.Containers) == 0 {
 		return model.Result{Verdict: outcomeOf(errors.New("the step has no container")).Verdict}
 	}
+	blocked := a.awaitPaths(ctx) // which takes none of the step's time
 	running := ctx
 	if a.task.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -54,7 +59,7 @@ func (a *attempt) perform(ctx context.Context, ready func(ip string)) model.Resu
 		defer cancel()
 	}
 	var result model.Result
-	if err := a.prepare(running); err == nil {
+	if err := a.prepare(running, blocked); err == nil {
 		result.Verdict = a.run(running, ready).Verdict
 	} else if running.Err() != nil {
 		result.Verdict = a.interruption(running).Verdict
@@ -72,8 +77,8 @@ func (a *attempt) perform(ctx context.Context, ready func(ip string)) model.Resu
 
 // prepare does all that can fail before a process starts. It also reads every
 // secret of every container, so that each is masked from the first byte.
-func (a *attempt) prepare(ctx context.Context) (err error) {
-	if err := ctx.Err(); err != nil {
+func (a *attempt) prepare(ctx context.Context, blocked error) (err error) {
+	if err := cmp.Or(blocked, ctx.Err()); err != nil {
 		return err
 	}
 	if a.scratch.runDir, err = a.executor.runDir(a.task.Run); err != nil {
@@ -95,6 +100,9 @@ func (a *attempt) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	a.main = a.member(model.MainContainer)
+	if a.turn != nil {
+		defer a.turn.Begin()
+	}
 	return a.fetchInputs(ctx)
 }
 
@@ -130,6 +138,9 @@ func (a *attempt) release() {
 		for _, c := range containers {
 			c.box.release()
 		}
+	}
+	if a.turn != nil {
+		a.turn.End()
 	}
 	a.scratch.remove()
 }

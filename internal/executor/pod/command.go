@@ -65,7 +65,7 @@ func (l *launch) argvWithoutImage(entrypoints map[string]string, script string) 
 		}
 		if len(command) == 0 {
 			return nil, fmt.Errorf("there is no command, and this runtime does not read the entry point of the image %[1]s; "+
-				"add a command, pass --entrypoint %[1]s=COMMAND, or use --runtime docker", l.Image)
+				"add a command, pass --entrypoint %[1]s=COMMAND, or use the image with --runtime builtin", l.Image)
 		}
 	}
 	return slices.Concat(command, l.argsWith(script)), nil

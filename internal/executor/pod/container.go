@@ -57,17 +57,18 @@ type container struct {
 	stdout *boundedBuffer
 }
 
+// newContainers also returns those that it made before an error, which are to be released.
 func (a *attempt) newContainers(ctx context.Context, specs []model.Container) ([]*container, error) {
 	containers := make([]*container, len(specs))
 	for i := range specs {
 		l, err := a.newLaunch(ctx, &specs[i])
 		if err != nil {
-			return nil, a.naming(specs[i].Name, outcomeOf(err))
+			return containers[:i], a.naming(specs[i].Name, outcomeOf(err))
 		}
 		c := &container{launch: l, started: make(chan struct{}), ended: make(chan struct{})}
 		c.markStarted = sync.OnceFunc(func() { close(c.started) })
 		if c.box, err = a.newBox(ctx, l); err != nil {
-			return nil, a.naming(l.Name, outcomeOf(err))
+			return containers[:i], a.naming(l.Name, outcomeOf(err))
 		}
 		containers[i] = c
 	}
@@ -94,6 +95,9 @@ func (a *attempt) newLaunch(ctx context.Context, spec *model.Container) (*launch
 }
 
 func (a *attempt) newBox(ctx context.Context, l *launch) (box, error) {
+	if err := a.noteUnused(ctx, l); err != nil {
+		return nil, err
+	}
 	switch runtime := a.task.Host.Runtime; {
 	case a.pod.Kube != nil && l.Name == model.MainContainer:
 		return a.newKubeBox(ctx, l)
@@ -103,6 +107,8 @@ func (a *attempt) newBox(ctx context.Context, l *launch) (box, error) {
 		return a.newHostBox(l)
 	case runtime == RuntimeSandbox:
 		return a.newSandbox(l)
+	case runtime == RuntimeBuiltin:
+		return a.newImageBox(ctx, l)
 	case runtime == RuntimeDocker:
 		return a.newEngineBox(ctx, l)
 	default:

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -94,8 +93,8 @@ type engineKeeper struct {
 	guardian *process.Guardian
 	// label marks our containers.
 	label string
-	// workingDirs has the working folder of each image that is known to be there.
-	workingDirs sync.Map
+	// present has the id of each image that is known to be there.
+	present sync.Map
 	// lacking remembers the answers of lacksFolder.
 	lacking sync.Map
 }
@@ -122,32 +121,6 @@ func (k *engineKeeper) close() {
 		k.guardian.Close()
 		k.guardian = nil
 	}
-}
-
-// pull fetches an image if the engine lacks it, and returns its working folder.
-// Left to the engine's run, the progress would be in the step's log.
-func (k *engineKeeper) pull(ctx context.Context, supervisor *process.Supervisor, image string) (string, error) {
-	if dir, known := k.workingDirs.Load(image); known {
-		return dir.(string), nil
-	}
-	inspect := []string{"image", "inspect", "--format", "{{.Config.WorkingDir}}", "--", image}
-	dir, err := k.engine.ask(ctx, inspect...)
-	if err != nil {
-		var complaint process.LastWords
-		code, err := supervisor.Run(ctx, k.engine.command(streams{stdout: io.Discard, stderr: &complaint}, "pull", "--quiet", "--", image))
-		if err != nil {
-			return "", err
-		}
-		if code != 0 {
-			return "", fmt.Errorf("the image %s cannot be pulled: %s", image, &complaint)
-		}
-		if dir, err = k.engine.ask(ctx, inspect...); err != nil {
-			return "", err
-		}
-	}
-	dir = absolute("/", dir)
-	k.workingDirs.Store(image, dir)
-	return dir, nil
 }
 
 // lacksFolder asks podman to start nothing in a folder of an image, and reads its refusal.

@@ -29,13 +29,13 @@ func (b *engineBox) runArgs(name string, byName environment) []string {
 	if b.launch.WorkingDir != "" {
 		args = append(args, "--workdir", b.dir)
 	}
-	args = append(args, b.mountArgs()...)
+	args = slices.Concat(args, b.mountArgs(), b.securityArgs())
 	rest := b.launch.argsWith(scriptPath)
 	if command := b.launch.command; len(command) > 0 {
 		args = append(args, "--entrypoint", command[0])
 		rest = slices.Concat(command[1:], rest)
 	}
-	return slices.Concat(args, []string{"--", b.launch.Image}, rest)
+	return slices.Concat(args, []string{"--", b.image.EngineID}, rest)
 }
 
 func (b *engineBox) mountArgs() (args []string) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
+	"github.com/stile-workflows/stile/internal/image"
 )
 
 // engineBox runs a container from its image, with docker or podman.
@@ -26,6 +27,7 @@ type engineBox struct {
 	*attempt
 	launch *launch
 	engine engine
+	image  image.Pin
 	dir    string
 	// view has the container's mounts. Its root holds the inputs that lie in none
 	// of them, which are listed in staged and mounted one by one, as Argo does.
@@ -40,9 +42,12 @@ func (a *attempt) newEngineBox(ctx context.Context, l *launch) (box, error) {
 	if err := keeper.open(ctx); err != nil {
 		return nil, err
 	}
-	imageDir, err := keeper.pull(ctx, a.supervisor, l.Image)
+	pin, err := a.engineImage(ctx, l)
 	if err != nil {
-		return nil, err
+		return nil, unavailable(l.Image, err)
+	}
+	if l.Security.NonRoot && namesRoot(l.userOver(pin.Config.User)) {
+		return nil, errRunsAsRoot
 	}
 	root, err := a.scratch.folder("inputs")
 	if err != nil {
@@ -51,8 +56,8 @@ func (a *attempt) newEngineBox(ctx context.Context, l *launch) (box, error) {
 	if err := os.WriteFile(filepath.Join(a.scratch.runDir, containersMarker), nil, 0o600); err != nil {
 		return nil, err
 	}
-	dir := path.Clean(absolute(imageDir, l.WorkingDir))
-	b := &engineBox{attempt: a, launch: l, engine: keeper.engine, dir: dir, view: &rootfs.View{Root: root}}
+	dir := path.Clean(absolute(absolute("/", pin.Config.WorkingDir), l.WorkingDir))
+	b := &engineBox{attempt: a, launch: l, engine: keeper.engine, image: pin, dir: dir, view: &rootfs.View{Root: root}}
 	if err := a.addMounts(b.view, l, b.dir); err != nil {
 		return nil, err
 	}
@@ -114,7 +119,7 @@ func (b *engineBox) stageWorkingDir(ctx context.Context) error {
 		return err == nil && rootfs.Within(b.dir, m.Target)
 	})
 	if !b.engine.podman || b.launch.WorkingDir == "" || inStaged || b.view.Mounted(b.dir) ||
-		!b.executor.engines.lacksFolder(ctx, b.launch.Image, b.dir) {
+		!b.executor.engines.lacksFolder(ctx, b.image.EngineID, b.dir) {
 		return nil
 	}
 	onHost, err := b.place(b.dir)

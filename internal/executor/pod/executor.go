@@ -1,5 +1,5 @@
 // Package pod performs scripts, containers and container sets: as processes of
-// the host, in a bubblewrap sandbox, or with docker or podman.
+// the host, under bubblewrap with or without their images, or with docker or podman.
 package pod
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/artifact"
@@ -17,6 +18,7 @@ import (
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/image"
+	"github.com/stile-workflows/stile/internal/image/cache"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
 )
@@ -34,6 +36,11 @@ type Config struct {
 	// Follow, if set, gets output as it is printed, with secrets masked. Tasks call
 	// it concurrently, and a step that prints waits for it.
 	Follow func(task *model.Task, chunk model.Chunk)
+	// Images is where the builtin runtime finds them. Pins, if set, keeps each run to one version of each.
+	Images *cache.Cache
+	Pins   *image.Pins
+	// Notify, if set, gets what the user should know and no step's log should hold.
+	Notify func(text string)
 	// Grace is the time between SIGTERM and SIGKILL. The default is 3 seconds.
 	Grace time.Duration
 	// InImage says that this process leads the containers that ECS has made for
@@ -53,6 +60,8 @@ type Executor struct {
 	daemons map[model.RunID]int
 
 	engines engineKeeper
+	// noOverlays is set once an overlay could not be mounted.
+	noOverlays atomic.Bool
 }
 
 var _ executor.Executor = (*Executor)(nil)

@@ -181,7 +181,7 @@ func TestEntryPoints(t *testing.T) {
 		r := newRig(t, runtime)
 		task := r.task(model.Container{Image: testImage, Args: []string{"arg"}})
 		want := "entry arg"
-		if runtime != RuntimeDocker {
+		if !UsesImages(runtime) {
 			r.expect(r.run(task), model.Error, model.ReasonCannotStart, "--entrypoint "+testImage+"=COMMAND")
 			want = "two  words arg"
 		}

@@ -42,10 +42,14 @@ func (a *attempt) fetchInput(ctx context.Context, input model.Artifact) error {
 		return fmt.Errorf("place the artifact %q: %w", input.Name, err)
 	}
 	fetch := func() error { return a.executor.config.Artifacts.Fetch(ctx, input, a.secrets, onHost) }
-	if leader, ok := a.main.box.(*leaderBox); ok {
-		return handOver(onHost, leader.user, fetch)
+	switch box := a.main.box.(type) {
+	case *leaderBox:
+		return handOver(onHost, box.user, fetch)
+	case *imageBox:
+		return handOver(onHost, box.owner(), fetch)
+	default:
+		return fetch()
 	}
-	return fetch()
 }
 
 // collect adds to the result what the main container produced. A fault makes
@@ -97,7 +101,7 @@ var (
 )
 
 // findOutput returns the host's path of something that the main container left.
-func (a *attempt) findOutput(ctx context.Context, path string) (string, error) {
+func (a *attempt) findOutput(ctx context.Context, path string, parameter bool) (string, error) {
 	if path == "" {
 		return "", errAbsent
 	}
@@ -107,12 +111,14 @@ func (a *attempt) findOutput(ctx context.Context, path string) (string, error) {
 	}
 	if rootfs.Missing(err) {
 		return "", errAbsent
+	} else if err != nil {
+		return "", err
 	}
-	return onHost, err
+	return a.withoutForeign(onHost, parameter)
 }
 
 func (a *attempt) saveArtifact(ctx context.Context, output model.Artifact) (model.Artifact, error) {
-	onHost, err := a.findOutput(ctx, output.Path)
+	onHost, err := a.findOutput(ctx, output.Path, false)
 	if err != nil {
 		return model.Artifact{}, about(err, "the output artifact %q", output.Name)
 	}
@@ -120,7 +126,7 @@ func (a *attempt) saveArtifact(ctx context.Context, output model.Artifact) (mode
 }
 
 func (a *attempt) readParameter(ctx context.Context, path string) (string, error) {
-	onHost, err := a.findOutput(ctx, path)
+	onHost, err := a.findOutput(ctx, path, true)
 	if err != nil {
 		return "", err
 	}

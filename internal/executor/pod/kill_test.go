@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/image/cache"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/testenv"
 )
@@ -25,7 +26,8 @@ const victimVariable = "POD_TEST_VICTIM"
 func beVictim(runtime string) {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	dir, script := os.Args[1], os.Args[2]
-	r := &rig{runtime: runtime, Executor: New(Config{
+	r := &rig{runtime: runtime, image: os.Getenv("IMAGE"), Executor: New(Config{
+		Images:  cache.New(filepath.Join(dir, "images"), func(string) {}),
 		WorkDir: filepath.Join(dir, "work"),
 		Environ: os.Environ(),
 		Follow:  func(_ *model.Task, chunk model.Chunk) { fmt.Print(chunk.Text) },
@@ -83,12 +85,12 @@ func family(t *testing.T) string {
 
 func TestKillLeavesNothingAndCtrlCPassesStepsBy(t *testing.T) {
 	inRuntimes(t, func(t *testing.T, runtime string) {
-		newRig(t, runtime)
+		image := newRig(t, runtime).image
 		dir := t.TempDir()
 		awaitDeaths := lifeline(t, dir)
 		must(t, syscall.Mkfifo(dir+"/ping", 0o666))
 		victim := exec.Command(os.Args[0], dir, family(t)+`echo up; cat ping; sleep 300`)
-		victim.Env = append(os.Environ(), victimVariable+"="+runtime)
+		victim.Env = append(os.Environ(), victimVariable+"="+runtime, "IMAGE="+image)
 		victim.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		stdout, err := victim.StdoutPipe()
 		must(t, err)

@@ -1,15 +1,13 @@
 package pod
 
 import (
-	"cmp"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
+
+	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 )
 
 // findUser reads an image's USER by the /etc/passwd and /etc/group that we have. It returns nil for an empty one.
@@ -17,38 +15,11 @@ func findUser(spec string) (who *syscall.Credential, home string, err error) {
 	if spec == "" {
 		return nil, "", nil
 	}
-	name, group, _ := strings.Cut(spec, ":")
-	account, err := findAccount(cmp.Or(name, "0"))
-	if err != nil {
-		return nil, "", fmt.Errorf("the image has no user %q; give the container a runAsUser", name)
+	who, home, err = userIn(&rootfs.View{Root: "/"}, spec)
+	if err == nil { // Changing to what we are would fail where groups cannot be set.
+		who.NoSetGroups = int(who.Uid) == os.Getuid() && int(who.Gid) == os.Getgid()
 	}
-	group = cmp.Or(group, account.Gid)
-	if !isID(group) {
-		named, err := user.LookupGroup(group)
-		if err != nil {
-			return nil, "", fmt.Errorf("the image has no group %q; give the container a runAsGroup", group)
-		}
-		group = named.Gid
-	}
-	who = &syscall.Credential{Uid: toID(account.Uid), Gid: toID(group)}
-	// Changing to what we are would fail where groups cannot be set.
-	who.NoSetGroups = int(who.Uid) == os.Getuid() && int(who.Gid) == os.Getgid()
-	groups, _ := account.GroupIds() // An image need not have /etc/group.
-	for _, id := range groups {
-		who.Groups = append(who.Groups, toID(id))
-	}
-	return who, cmp.Or(account.HomeDir, "/"), nil
-}
-
-// findAccount makes one up for a number that the image does not list.
-func findAccount(name string) (*user.User, error) {
-	if !isID(name) {
-		return user.Lookup(name)
-	}
-	if account, err := user.LookupId(name); err == nil {
-		return account, nil
-	}
-	return &user.User{Uid: name, Gid: "0"}, nil
+	return who, home, err
 }
 
 func isID(text string) bool {

@@ -12,6 +12,9 @@ import (
 
 	"github.com/stile-workflows/stile/internal/artifact"
 	"github.com/stile-workflows/stile/internal/blob/folder"
+	"github.com/stile-workflows/stile/internal/image"
+	"github.com/stile-workflows/stile/internal/image/cache"
+	"github.com/stile-workflows/stile/internal/image/imagetest"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
 	"github.com/stile-workflows/stile/internal/steplog"
@@ -30,13 +33,16 @@ type rig struct {
 	*Executor
 	runtime string
 	nodes   atomic.Int32
+	// image is in registry, for the builtin runtime. Others have testImage.
+	image    string
+	registry *imagetest.Registry
 }
 
 func newRig(t testing.TB, runtime string, changes ...func(*Config)) *rig {
 	t.Helper()
 	switch runtime {
-	case RuntimeSandbox:
-		if _, _, err := ChooseRuntime(t.Context(), runtime); err != nil {
+	case RuntimeSandbox, RuntimeBuiltin:
+		if _, err := ChooseRuntime(t.Context(), runtime); err != nil {
 			testenv.Missing(t, "%v", err)
 		}
 	case RuntimeDocker:
@@ -52,10 +58,17 @@ func newRig(t testing.TB, runtime string, changes ...func(*Config)) *rig {
 		Environ:   []string{"PATH=" + os.Getenv("PATH"), "MINE=inherited", "STILE_TOKEN=token", "STILE_SECRET_DB_KEY=key"},
 		Grace:     time.Minute,
 	}
+	if runtime == RuntimeBuiltin {
+		config.Images = cache.New(filepath.Join(dir, "images"), func(string) {})
+	}
 	for _, change := range changes {
 		change(&config)
 	}
 	r := &rig{TB: t, Executor: New(config), runtime: runtime}
+	if runtime == RuntimeBuiltin {
+		r.registry = imagetest.Start(t, "")
+		r.image, _ = r.registry.Push(t, "busybox", busybox(t, image.Config{Entrypoint: []string{"/bin/echo", "entry"}}))
+	}
 	t.Cleanup(func() { must(t, r.Close()) })
 	return r
 }
@@ -64,7 +77,7 @@ func newRig(t testing.TB, runtime string, changes ...func(*Config)) *rig {
 func inRuntimes(t *testing.T, test func(t *testing.T, runtime string), runtimes ...string) {
 	t.Parallel()
 	if len(runtimes) == 0 {
-		runtimes = []string{RuntimeHost, RuntimeSandbox, RuntimeDocker}
+		runtimes = []string{RuntimeHost, RuntimeSandbox, RuntimeBuiltin, RuntimeDocker}
 	}
 	for _, runtime := range runtimes {
 		t.Run(runtime, func(t *testing.T) {
@@ -89,7 +102,7 @@ func (r *rig) in(containers ...model.Container) []model.Container {
 	for i := range containers {
 		containers[i].Name = cmp.Or(containers[i].Name, model.MainContainer)
 		if r.runtime != RuntimeHost {
-			containers[i].Image = testImage
+			containers[i].Image = cmp.Or(r.image, testImage)
 		}
 	}
 	return containers

@@ -17,30 +17,33 @@ func TestChooseRuntime(t *testing.T) {
 	t.Setenv("PATH", bin)
 	expect := func(asked, want string) {
 		t.Helper()
-		runtime, notice, err := ChooseRuntime(t.Context(), asked)
-		if got := fmt.Sprintf("%s|%s|%v", runtime, notice, err); !strings.Contains(got, want) {
+		runtime, err := ChooseRuntime(t.Context(), asked)
+		if got := fmt.Sprintf("%s|%v", runtime, err); !strings.Contains(got, want) {
 			t.Errorf("asked for %q: got %s, want %s in it", asked, got, want)
 		}
 	}
 	expect("", "or pass --runtime host")
-	expect("host", "host||<nil>")
+	expect("host", "host|<nil>")
 	expect("sandbox", "install the package bubblewrap")
 	expect("docker", "needs docker or podman")
 	expect("vm", `no runtime "vm"`)
 
 	must(t, os.Symlink(bwrap, bin+"/bwrap"))
 	must(t, writeFile(bin+"/docker", "#!/bin/sh\necho no daemon >&2; exit 1", 0o755))
-	expect("", "sandbox|no docker or podman answers")
-	expect("sandbox", "sandbox||<nil>")
+	expect("", "builtin|<nil>")
+	expect("sandbox", "sandbox|<nil>")
 	expect("docker", "no daemon")
 
 	must(t, writeFile(bin+"/podman", "#!/bin/sh", 0o755))
-	expect("", "docker||<nil>")
+	expect("", "docker|<nil>")
 }
 
 func TestAnImagesOwnFilesAndPaths(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, RuntimeDocker)
+	inRuntimes(t, testAnImagesOwnFilesAndPaths, RuntimeBuiltin, RuntimeDocker)
+}
+
+func testAnImagesOwnFilesAndPaths(t *testing.T, runtime string) {
+	r := newRig(t, runtime)
 	c := shell(`cat file '/a,b/in'; mkdir /deep; echo 1 > /deep/x; ln -s /deep/x /result.txt`)
 	c.WorkingDir = "/srv"
 	task := r.task(c)
@@ -50,7 +53,9 @@ func TestAnImagesOwnFilesAndPaths(t *testing.T) {
 	r.expect(result, model.Succeeded, model.ReasonCompleted, "")
 	equal(t, "log", r.printed(result), "shipped\ngiven")
 	equal(t, "parameters", fmt.Sprint(result.Outputs.Parameters), "[{p 1}]")
-	equal(t, "containers", containersWith(t, r.engines.label), "")
+	if runtime == RuntimeDocker {
+		equal(t, "containers", containersWith(t, r.engines.label), "")
+	}
 
 	task.Action.Pod.Containers[0].Image = "--not an image"
 	r.expect(r.run(task), model.Error, model.ReasonCannotStart, "cannot be pulled")

@@ -1,21 +1,21 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
+	"github.com/stile-workflows/stile/internal/model"
 )
 
 // sandbox runs a container with bubblewrap: the host's programs in a private root.
@@ -26,24 +26,18 @@ type sandbox struct {
 	argv       []string
 	env        environment
 	dir        string
-}
-
-func findBubblewrap() (string, error) {
-	if runtime.GOOS != "linux" {
-		return "", errors.New("the sandbox runtime works only on Linux")
-	}
-	bwrap, err := exec.LookPath("bwrap")
-	if err != nil {
-		return "", errors.New("the sandbox runtime needs bwrap: install the package bubblewrap")
-	}
-	return bwrap, nil
+	security   model.Security
 }
 
 func (a *attempt) newSandbox(l *launch) (box, error) {
 	b := &sandbox{
 		supervisor: a.supervisor,
+		security:   l.Security,
 		dir:        absolute("/", l.WorkingDir),
 		env:        environment{"PATH=" + process.StandardPath, "HOME=" + rootfs.Home}.with(l.env),
+	}
+	if l.Security.NonRoot && l.Security.User != nil && *l.Security.User == 0 {
+		return nil, errRunsAsRoot
 	}
 	var err error
 	if b.bwrap, err = findBubblewrap(); err != nil {
@@ -57,6 +51,9 @@ func (a *attempt) newSandbox(l *launch) (box, error) {
 		return nil, err
 	}
 	if b.view, err = rootfs.WithSystem(root); err != nil {
+		return nil, err
+	}
+	if err := writeFile(root+"/etc/hosts", hostsOf(a.pod), 0o644); err != nil {
 		return nil, err
 	}
 	if err := a.addMounts(b.view, l, b.dir); err != nil {
@@ -81,13 +78,7 @@ func (a *attempt) outputFolders(workingDir string) (folders []string) {
 	return folders
 }
 
-func (b *sandbox) place(name string) (string, error) {
-	name = path.Clean(absolute(b.dir, name))
-	if (rootfs.Within(name, "/dev") || rootfs.Within(name, "/proc")) && !b.view.Mounted(name) {
-		return "", fmt.Errorf("the sandbox makes /dev and /proc anew, which would hide %s; choose another path, or mount a volume there", name)
-	}
-	return b.view.Own(name)
-}
+func (b *sandbox) place(name string) (string, error) { return placeIn(b.view, absolute(b.dir, name)) }
 
 func (b *sandbox) locate(ctx context.Context, name string) (string, error) {
 	name, err := b.view.Resolve(absolute(b.dir, name))
@@ -119,33 +110,38 @@ func (b *sandbox) probe(ctx context.Context, argv []string) (int, error) {
 
 func (*sandbox) release() {}
 
-// isolation returns the options that do not depend on the step.
-func isolation() []string {
-	options := []string{"--unshare-pid", "--unshare-ipc", "--new-session", "--die-with-parent", "--dev", "/dev", "--proc", "/proc"}
-	if os.Getuid() == 0 {
-		// Root keeps its rights over files, as in a container, but cannot mount /usr anew.
-		options = append(options, "--cap-drop", "ALL")
-		for _, right := range []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"} {
-			options = append(options, "--cap-add", "CAP_"+right)
-		}
+// identity returns the options that say who the step is. With no image to name a user, one that must not be root is nobody.
+func (b *sandbox) identity() []string {
+	const nobody = 65534
+	uid, gid := int64(os.Getuid()), int64(os.Getgid())
+	if b.security.NonRoot && uid == 0 {
+		uid, gid = nobody, nobody
 	}
-	return options
+	if b.security.User != nil {
+		uid, gid = *b.security.User, 0
+	}
+	gid = *cmp.Or(b.security.Group, &gid)
+	var options []string
+	if uid != int64(os.Getuid()) || gid != int64(os.Getgid()) {
+		options = asUser(uid, gid)
+	}
+	if uid == 0 {
+		return append(options, withRights(rootsRights)...)
+	}
+	return append(options, withRights(nil)...)
 }
 
 func (b *sandbox) options() []string {
-	options := append([]string{"--bind", b.view.Root, "/"}, isolation()...)
-	for _, m := range b.view.Mounts() {
-		option := "--bind"
-		if m.ReadOnly {
-			option = "--ro-bind"
-		}
-		options = append(options, option, m.Source, m.Target)
-	}
+	options := slices.Concat([]string{"--bind", b.view.Root, "/"}, isolation(), b.identity(), systemFolders(""), mountOptions(b.view, ""))
 	for _, variable := range b.env {
 		name, value, _ := strings.Cut(variable, "=")
 		options = append(options, "--setenv", name, value)
 	}
-	return append(options, "--dir", b.dir, "--chdir", b.dir)
+	options = append(options, "--dir", b.dir, "--chdir", b.dir)
+	if b.security.ReadOnlyRoot {
+		options = append(options, "--remount-ro", "/")
+	}
+	return options
 }
 
 func (b *sandbox) isProgram(path string) bool {
@@ -156,40 +152,18 @@ func (b *sandbox) isProgram(path string) bool {
 func (b *sandbox) start(ctx context.Context, argv []string, to streams) (int, error) {
 	if _, found := process.Find(argv[0], b.env.searchPath(), b.dir, b.isProgram); !found {
 		return 0, cannotRun("the command %q was not found, or is not executable: the sandbox has the host's /usr, not the image's programs; "+
-			"install it, add it with --mount, or use --runtime docker", argv[0])
+			"install it, add it with --mount, or use the image with --runtime builtin", argv[0])
 	}
-	// The options go through a pipe: they hold secrets, and the step's LD_PRELOAD is not for bwrap.
-	options, err := process.PipeFrom(strings.Join(b.options(), "\x00") + "\x00")
-	if err != nil {
-		return 0, err
+	code, err := bubblewrap{path: b.bwrap, options: b.options(), argv: argv}.run(ctx, b.supervisor, to)
+	if fault, ok := errors.AsType[sandboxError](err); ok && strings.Contains(fault.complaint, "execvp") {
+		return 0, execFault(argv[0], fault.complaint)
 	}
-	defer options.Close()
-	status, err := watchSandbox(to.started)
-	if err != nil {
-		return 0, err
-	}
-	// --die-with-parent is tied to the thread that starts bwrap, so that one must last.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var complaint process.LastWords
-	code, err := b.supervisor.Run(ctx, process.Command{
-		Path: b.bwrap, Args: slices.Concat([]string{"bwrap", "--args", "3", "--json-status-fd", "4", "--"}, argv), Dir: "/",
-		Files:  []*os.File{options, status.childEnd},
-		Stdout: to.stdout, Stderr: io.MultiWriter(to.stderr, &complaint), Terminate: status.terminate,
-	})
-	if ran := status.finish(); ran || err != nil || code != 1 {
-		return code, err
-	}
-	return 0, sandboxFault(argv[0], complaint.String())
+	return code, err
 }
 
-func sandboxFault(command, complaint string) error {
-	switch {
-	case !strings.Contains(complaint, "execvp"):
-		return fmt.Errorf("the sandbox could not be made: %s", complaint)
-	case strings.Contains(complaint, "Argument list too long"):
+func execFault(command, complaint string) error {
+	if strings.Contains(complaint, "Argument list too long") {
 		return syscall.E2BIG
-	default:
-		return cannotRun("the command %q cannot be run (%s); if it is a script, check its #! line", command, complaint)
 	}
+	return cannotRun("the command %q cannot be run (%s); if it is a script, check its #! line", command, complaint)
 }

@@ -81,7 +81,7 @@ func TestWithoutRoot(t *testing.T) {
 	if os.Getuid() != 0 {
 		return
 	}
-	tests := exec.Command("/proc/self/exe", "-test.v", "-test.run", "^Test(Sandbox|Volumes|StopGives|Leftovers)/(host|sandbox)")
+	tests := exec.Command("/proc/self/exe", "-test.v", "-test.run", "^Test(Sandbox|Builtin|Volumes|StopGives|Leftovers|Security)/(host|sandbox|builtin|copied)")
 	tests.Dir, tests.Env = "/", []string{"PATH=" + os.Getenv("PATH"), "CI=" + os.Getenv("CI")}
 	tests.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	out, err := tests.CombinedOutput()

@@ -37,7 +37,7 @@ func (a *attempt) modeOf(volume model.Volume) fs.FileMode {
 	switch {
 	case !a.pod.SharedFiles:
 		return mode
-	case a.task.Host.Runtime == RuntimeDocker || a.executor.config.InImage: // where a container's user need not be the files' owner
+	case UsesImages(a.task.Host.Runtime) || a.executor.config.InImage: // where a container's user need not be the files' owner
 		return mode | 0o444
 	default:
 		return mode | 0o400

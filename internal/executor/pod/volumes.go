@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ const volumesFolder = "volumes"
 type mount struct {
 	source, path string
 	readOnly     bool
+	// outside is the folder that the user has mapped the volume to, if any.
+	outside string
 }
 
 func (a *attempt) makeVolumes(ctx context.Context) error {
@@ -40,6 +43,9 @@ func (a *attempt) makeVolumes(ctx context.Context) error {
 }
 
 func (a *attempt) makeVolume(ctx context.Context, volume model.Volume) (string, error) {
+	if isOutside(volume) {
+		return findOutside(volume, a.task.Host)
+	}
 	if volume.Kind == model.VolumeOfRun {
 		if !isName(volume.Name) {
 			return "", errors.New("its name must not be a path")
@@ -92,7 +98,11 @@ func (a *attempt) findMounts(specs []model.Mount, env environment) ([]mount, err
 			return nil, fmt.Errorf("the volume %q: %w", spec.Volume, err)
 		}
 		readOnly := spec.ReadOnly || a.pod.Volumes[i].Kind.Given()
-		mounts = append(mounts, mount{source: source, path: filepath.Clean(spec.Path), readOnly: readOnly})
+		found := mount{source: source, path: filepath.Clean(spec.Path), readOnly: readOnly}
+		if isOutside(a.pod.Volumes[i]) {
+			found.outside = a.volumes[spec.Volume]
+		}
+		mounts = append(mounts, found)
 	}
 	slices.SortStableFunc(mounts, func(a, b mount) int { return len(a.path) - len(b.path) })
 	return mounts, nil
@@ -114,18 +124,36 @@ func subPathOf(volume, subPath string) (string, error) {
 // earlier container may put a file there.
 func (a *attempt) makeSubPaths(l *launch) error {
 	for _, m := range l.mounts {
-		run := rootfs.View{Root: a.scratch.runDir}
+		run := rootfs.View{Root: cmp.Or(m.outside, a.scratch.runDir)}
 		if a.executor.config.InImage {
 			run.Root = layout.Writable
 		}
 		if source, err := run.Locate(strings.TrimPrefix(m.source, run.Root)); err != nil || source != m.source {
 			return fmt.Errorf("the subPath that is mounted at %s has become a symbolic link; mount what it points to", m.path)
 		}
-		if err := makeOpenFolder(m.source); err != nil {
+		if err := m.makeSource(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// makeSource opens up nothing of the user's: there, as in Kubernetes, a new folder has the mode of its volume.
+func (m mount) makeSource() error {
+	if m.outside == "" {
+		return makeOpenFolder(m.source)
+	}
+	if _, err := os.Lstat(m.source); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(m.source, 0o755); err != nil {
+		return err
+	}
+	volume, err := os.Stat(m.outside)
+	if err != nil {
+		return err
+	}
+	return os.Chmod(m.source, volume.Mode().Perm())
 }
 
 // addMounts adds the user's --mount paths and then the container's volumes to a view.

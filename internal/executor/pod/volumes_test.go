@@ -69,7 +69,7 @@ func TestAnOutputHoldsWhatIsMountedInIt(t *testing.T) {
 		next.Inputs = result.Outputs.Artifacts
 		next.Inputs[0].Path = "/work"
 		equal(t, "the artifact", r.output(next), "1\n2\n34")
-	}, RuntimeSandbox, RuntimeDocker)
+	}, RuntimeSandbox, RuntimeBuiltin, RuntimeDocker)
 }
 
 func TestMountsStayInScratch(t *testing.T) {

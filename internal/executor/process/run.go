@@ -21,6 +21,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// User is who runs it, or nil for ourselves.
 	User *syscall.Credential
+	// Namespaces, if set, has those to start it in.
+	Namespaces *syscall.SysProcAttr
 	// Stdin is empty if it is nil.
 	Stdin *os.File
 	// Files are the program's descriptors from 3.
@@ -116,7 +118,9 @@ func (s *Supervisor) await(ctx context.Context, leader *os.Process, g group, out
 
 func start(c *Command, files []*os.File) (*os.Process, error) {
 	// Without a controlling terminal, Ctrl-C passes a step by, and a prompt fails rather than hangs.
-	attributes := &os.ProcAttr{Dir: c.Dir, Env: c.Env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Credential: c.User}}
+	system := *cmp.Or(c.Namespaces, &syscall.SysProcAttr{})
+	system.Setsid, system.Credential = true, c.User
+	attributes := &os.ProcAttr{Dir: c.Dir, Env: c.Env, Files: files, Sys: &system}
 	for wait := time.Millisecond; ; wait *= 2 {
 		leader, err := os.StartProcess(c.Path, c.Args, attributes)
 		// A program that we have just written is busy until another step's fork has dropped our descriptor.

@@ -63,7 +63,6 @@ func WithSystem(root string) (*View, error) {
 	}
 	errs = append(errs,
 		os.WriteFile(root+"/etc/passwd", fmt.Appendf(nil, "%s:x:%d:%d::%s:/bin/sh\n", user, os.Getuid(), os.Getgid(), Home), 0o644),
-		os.WriteFile(root+"/etc/hosts", []byte("127.0.0.1\tlocalhost\n"), 0o644),
 		os.WriteFile(root+"/etc/group", fmt.Appendf(nil, "%s:x:%d:\n", user, os.Getgid()), 0o644))
 	return &View{Root: root, mounts: slices.Clone(mounts)}, errors.Join(errs...)
 }
@@ -82,16 +81,22 @@ func (v *View) Own(name string) (string, error) {
 	if mount != nil && mount.Kind == User {
 		return "", fmt.Errorf("%s lies in %s, which --mount gives and stile does not write to; choose another path", name, mount.Target)
 	}
+	if mount == nil {
+		onHost = path.Join(v.Root, name) // and never the image's
+	}
 	if _, err := os.Readlink(onHost); err == nil {
 		return onHost, os.Remove(onHost)
 	}
 	return onHost, nil
 }
 
-// MakeWritable lets the step add to a folder that lies among the system's, and
+// MakeWritable lets the step add to a folder that lies among the system's or the image's, and
 // returns the folder's path with its links followed.
 func (v *View) MakeWritable(dir string) (string, error) {
 	dir, err := v.Resolve(dir)
+	if err == nil && v.Image != "" {
+		return dir, v.copyUp(dir)
+	}
 	for err == nil {
 		_, mount := v.lookup(dir)
 		if mount == nil || mount.Kind != System {

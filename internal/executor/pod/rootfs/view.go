@@ -18,8 +18,12 @@ const maxLinks = 40
 
 // View is the tree that a step sees: the host's folder Root, with mounts over it.
 type View struct {
-	Root   string
-	mounts []Mount
+	Root string
+	// Image, if set, is a folder that shows through Root, which then has only the changes to it.
+	// UID and GID own the folders that are added to it.
+	Image    string
+	UID, GID int
+	mounts   []Mount
 }
 
 // Mount shows the host's path Source, which is no symbolic link, at Target.
@@ -123,10 +127,21 @@ func (v *View) lookup(name string) (onHost string, mount *Mount) {
 			mount = m
 		}
 	}
-	if mount == nil {
+	switch {
+	case mount != nil:
+		return path.Join(mount.Source, name[len(mount.Target):]), mount
+	case v.Image != "":
+		onHost, _ = v.lookupOverlay(name)
+		return onHost, nil
+	default:
 		return path.Join(v.Root, name), nil
 	}
-	return path.Join(mount.Source, name[len(mount.Target):]), mount
+}
+
+// Has reports whether there is something at a path.
+func (v *View) Has(name string) bool {
+	resolved, err := v.Resolve(name)
+	return err == nil && v.exists(resolved)
 }
 
 func (v *View) exists(resolved string) bool {

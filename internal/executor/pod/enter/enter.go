@@ -1,0 +1,91 @@
+// Package enter has the two things that bubblewrap cannot do for a step on an
+// image: mounting an overlay, which older versions lack, and becoming the image's
+// user. Each is done by a new process of our own program, which any program that
+// imports this package turns into when it is started with that argument.
+package enter
+
+import (
+	"encoding/gob"
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Root is where bubblewrap is to lay out the step's tree. Outside it is only what our program needs to start.
+const Root = "/step"
+
+// The descriptors that the processes inherit. bubblewrap has 3 and 4.
+const (
+	programFD = 5 + iota // our program
+	specFD               // a Spec
+	faultFD              // gets a Fault, if the command does not start
+	probeFD              // a socket, which takes each Probe and answers with a Verdict
+)
+
+// The first arguments that choose a part.
+const (
+	mountArgument = "--stile-mount-image"
+	enterArgument = "--stile-enter-image"
+)
+
+// Command is what bubblewrap is to run.
+var Command = []string{Root + "/proc/self/fd/5", enterArgument}
+
+// Overlay is a writable view of Image, which keeps its changes in Upper and is mounted there. Work is a new folder beside that.
+type Overlay struct{ Image, Upper, Work string }
+
+// Spec is a command to run in Root.
+type Spec struct {
+	Argv, Env []string
+	Dir       string
+	// Become is set unless the process has the step's user already.
+	Become *syscall.Credential
+	// Probed keeps a process beside the command, to run probes.
+	Probed bool
+}
+
+// Encode returns the Spec as it is to be sent. Unlike JSON, that keeps bytes that are not UTF-8.
+func (s Spec) Encode() string {
+	var text strings.Builder
+	_ = gob.NewEncoder(&text).Encode(s)
+	return text.String()
+}
+
+// Probe is another command to run beside the step's.
+type Probe struct {
+	Argv     []string
+	Deadline time.Time
+}
+
+// Verdict is how a Probe ended.
+type Verdict struct {
+	Code  int
+	Fault string
+}
+
+// Stage is how far a start came.
+type Stage int
+
+// The stages.
+const (
+	Mounting Stage = iota + 1
+	Entering
+	Finding
+	Executing
+)
+
+// Fault is why a command did not start.
+type Fault struct {
+	Stage   Stage
+	Errno   syscall.Errno
+	Message string
+}
+
+// fail reports a fault, and ends the process.
+func fail(stage Stage, err error) {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	_ = gob.NewEncoder(os.NewFile(faultFD, "faults")).Encode(Fault{Stage: stage, Errno: errno, Message: err.Error()})
+	os.Exit(1)
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package enter
+
+import "syscall"
+
+// Before is only for Linux.
+func (Overlay) Before(argv []string) ([]string, *syscall.SysProcAttr) { return argv, nil }

@@ -1,0 +1,76 @@
+// Package filelock has locks between processes, which the kernel frees however their holder ends.
+package filelock
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+)
+
+// Mode says who else may hold a lock.
+type Mode int
+
+// The modes.
+const (
+	Shared    Mode = syscall.LOCK_SH
+	Exclusive Mode = syscall.LOCK_EX
+)
+
+// ErrHeld means that someone else has the lock.
+var ErrHeld = errors.New("the lock is held")
+
+// Lock is one that is held.
+type Lock struct{ file *os.File }
+
+// Try takes the lock at a path, or returns ErrHeld. It creates the file, but not its folder.
+func Try(path string, mode Mode) (*Lock, error) {
+	for {
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		if err := syscall.Flock(int(file.Fd()), int(mode)|syscall.LOCK_NB); err != nil {
+			_ = file.Close()
+			if errors.Is(err, syscall.EWOULDBLOCK) {
+				return nil, ErrHeld
+			}
+			return nil, &fs.PathError{Op: "flock", Path: path, Err: err}
+		}
+		// The holder before may have removed the file since it was opened.
+		opened, _ := file.Stat()
+		if named, err := os.Stat(path); err == nil && os.SameFile(opened, named) {
+			return &Lock{file}, nil
+		}
+		_ = file.Close()
+	}
+}
+
+// Await is Try until it succeeds, or ctx ends.
+func Await(ctx context.Context, path string, mode Mode) (*Lock, error) {
+	const longestPause = 50 * time.Millisecond
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		if lock, err := Try(path, mode); !errors.Is(err, ErrHeld) {
+			return lock, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Release does not leave it to closing the file, since a child between fork and exec shares the lock.
+func (l *Lock) Release() {
+	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
+	_ = l.file.Close()
+}
+
+// Remove releases an exclusive lock, and removes its file.
+func (l *Lock) Remove() {
+	_ = os.Remove(l.file.Name())
+	l.Release()
+}
