@@ -41,7 +41,6 @@ func (s *Stile) addFargate(worker, sweep *ownFunction) {
 	}
 	awsecs.NewCfnCluster(scope, new("Cluster"), cluster)
 	logs := s.addLogGroup(scope)
-	agent := awss3assets.NewAsset(scope, new("Agent"), &awss3assets.AssetProps{Path: new(f.agent(s.props.Dir))})
 	execution := newRole(scope, tasksService)
 	allow(execution, "logs:CreateLogStream logs:PutLogEvents", *logs.LogGroupArn())
 	allow(execution, "ecr:GetAuthorizationToken", "*")
@@ -51,8 +50,9 @@ func (s *Stile) addFargate(worker, sweep *ownFunction) {
 	s.settings.Fargate = &stack.Fargate{
 		Images: f.Images, Timeout: cmp.Or(time.Duration(f.TimeoutSeconds)*time.Second, stack.DefaultFargateTimeout), ARM: f.ARM, Spot: f.Spot, DiskGB: f.DiskGB,
 		ExecutionRole: *execution.RoleArn(), LogGroup: *logs.LogGroupName(),
-		Loader: cmp.Or(f.Loader, defaultLoader), AgentBucket: *agent.S3BucketName(), AgentKey: *agent.S3ObjectKey(),
+		Loader: cmp.Or(f.Loader, defaultLoader),
 	}
+	s.addAgents(scope, worker.Role())
 	vpc, subnets := f.addNetwork(scope, s.settings.Fargate)
 	s.addFileSystem(scope, vpc, subnets)
 	s.allowLaunching(worker.Role())
@@ -60,6 +60,18 @@ func (s *Stile) addFargate(worker, sweep *ownFunction) {
 	s.allowAccessPoints(worker.Role(), sweep.Role())
 	s.addDesk()
 	s.addStopped(scope, s.arn("ecs", "cluster/"+name))
+}
+
+// addAgents uploads one for each processor, and lets the worker sign the URLs from which tasks fetch them.
+func (s *Stile) addAgents(scope constructs.Construct, worker awsiam.IRole) {
+	settings := s.settings.Fargate
+	upload := func(id, file string) (key string) {
+		agent := awss3assets.NewAsset(scope, &id, &awss3assets.AssetProps{Path: new(filepath.Join(s.props.Dir, "agent", file))})
+		settings.AgentBucket, key = *agent.S3BucketName(), *agent.S3ObjectKey()
+		allow(worker, "s3:GetObject", "arn:"+s.partition()+":s3:::"+settings.AgentBucket+"/"+key)
+		return key
+	}
+	settings.AgentKey, settings.ARMAgentKey = upload("Agent", "amd64"), upload("ARMAgent", "bootstrap")
 }
 
 func (f *Fargate) addNetwork(scope constructs.Construct, settings *stack.Fargate) (awsec2.IVpc, []awsec2.ISubnet) {
@@ -98,7 +110,6 @@ func (s *Stile) allowLaunching(worker awsiam.IRole) {
 		s.settings.Runners[i].Role = *s.RunnerRoles[runner.Name].RoleArn()
 	}
 	s.allowRunningTasks(worker, roles...)
-	allow(worker, "s3:GetObject", "arn:"+s.partition()+":s3:::"+fargate.AgentBucket+"/"+fargate.AgentKey)
 	allow(worker, "dynamodb:Query", *s.Table.TableArn())
 	allow(worker, "secretsmanager:CreateSecret secretsmanager:GetSecretValue secretsmanager:PutSecretValue", s.loginsARN())
 	trust(s.FargateExecutionRole, worker)

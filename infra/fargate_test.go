@@ -19,7 +19,7 @@ import (
 
 // withAgent adds to a folder of functions those of Fargate.
 func withAgent(t *testing.T, dir string) string {
-	for _, name := range []string{"desk/bootstrap", "stopped/bootstrap", "agent/amd64"} {
+	for _, name := range []string{"desk/bootstrap", "stopped/bootstrap", "agent/amd64", "agent/bootstrap"} {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			t.Fatal(err)
@@ -95,7 +95,6 @@ func TestBadFargate(t *testing.T) {
 		"FileSystemID too":    {Images: all, Volumes: map[string]infra.Volume{"data": {AccessPointID: "fsap-01"}}},
 		"such as fs-":         {Images: all, Volumes: map[string]infra.Volume{"data": {FileSystemID: "data"}}},
 		"no slash at its end": {Images: all, Volumes: map[string]infra.Volume{"/data/": {}}},
-		"make functions":      {Images: all, ARM: true},
 	} {
 		if _, err := infra.New(stack, "Stile", infra.Props{Dir: withAgent(t, dir), Fargate: &fargate}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

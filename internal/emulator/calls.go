@@ -96,6 +96,8 @@ func (c *Cloud) describe(r *http.Request, body []byte) Call {
 		call.Action, call.Resource = describeS3(r, call.Action)
 	case call.Service == "lambda" && strings.HasSuffix(r.URL.Path, "/invocations"):
 		call.Action, call.Resource = invokeAction, functionARN(path.Base(path.Dir(r.URL.Path)))
+	case call.Service == "elasticfilesystem" && strings.Contains(r.URL.Path, "/access-points"):
+		call.Action, call.Resource = describeAccessPoint(r)
 	case call.Service == "scheduler" && strings.HasPrefix(r.URL.Path, "/schedules/"):
 		call.Action, call.Resource = describeSchedule(r, body)
 	case strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded"):
@@ -153,14 +155,25 @@ func describeSchedule(r *http.Request, body []byte) (action, resource string) {
 	return verb + "Schedule", arn("scheduler", "schedule/", cmp.Or(input.GroupName, r.URL.Query().Get("groupName"), "default")+"/"+path.Base(r.URL.Path))
 }
 
+func describeAccessPoint(r *http.Request) (action, resource string) {
+	switch r.Method {
+	case http.MethodPost:
+		return "CreateAccessPoint", "*"
+	case http.MethodDelete:
+		return "DeleteAccessPoint", arn("elasticfilesystem", "access-point/", path.Base(r.URL.Path))
+	default:
+		return "DescribeAccessPoints", "*"
+	}
+}
+
 // jsonResource finds the resource in the input of a service that speaks JSON.
 func jsonResource(service string, body []byte) string {
 	var input struct {
-		StateMachineArn, ExecutionArn, TableName, QueueURL, SecretID, TaskDefinition string
+		StateMachineArn, ExecutionArn, TableName, QueueURL, SecretID, TaskDefinition, Name string
 
-		TaskDefinitions []string
-		RequestItems    map[string]json.RawMessage
-		Entries         []struct{ EventBusName string }
+		TaskDefinitions, Tasks []string
+		RequestItems           map[string]json.RawMessage
+		Entries                []struct{ EventBusName string }
 	}
 	_ = json.Unmarshal(body, &input) // Whatever does not fit names no resource.
 	for table := range input.RequestItems {
@@ -176,6 +189,10 @@ func jsonResource(service string, body []byte) string {
 		return arn(service, "", path.Base(input.QueueURL))
 	case input.SecretID != "":
 		return arn(service, "secret:", input.SecretID)
+	case service == "secretsmanager" && input.Name != "":
+		return arn(service, "secret:", input.Name)
+	case len(input.Tasks) > 0:
+		return input.Tasks[0]
 	case input.TaskDefinition != "":
 		return arn(service, "task-definition/", input.TaskDefinition)
 	case service == "events" && len(input.Entries) > 0:

@@ -4,12 +4,13 @@ package endtoend
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,14 +20,16 @@ import (
 	"github.com/stile-workflows/stile/internal/emulator"
 )
 
-// ecs stands in for ECS on Fargate, which no emulator runs. Each container is a
-// bubblewrap sandbox with the task's volume, running what its definition says.
-// The name of an image says what is in it, or what goes wrong with it.
+// ecs stands in for ECS on Fargate, which no emulator runs. It pulls each container's image, and runs
+// what the definition says in a bubblewrap sandbox. The name of an image may say what goes wrong with it.
 type ecs struct {
-	t     *testing.T
-	cloud *emulator.Cloud
-	dir   string
-	alive sync.WaitGroup
+	t      *testing.T
+	cloud  *emulator.Cloud
+	dir    string
+	loader string
+	// agentLibraries are in every container, since the test's build of the agent is not static.
+	agentLibraries []string
+	alive          sync.WaitGroup
 
 	mu          sync.Mutex
 	definitions []definition
@@ -37,24 +40,37 @@ type ecs struct {
 	heard bytes.Buffer
 }
 
-const registry = "registry.test/"
-
 type definition struct {
 	Family               string
 	ContainerDefinitions []containerDefinition
+	Volumes              []struct {
+		Name                   string
+		EFSVolumeConfiguration *struct {
+			FileSystemID, TransitEncryption string
+			AuthorizationConfig             struct{ AccessPointID, IAM string }
+		}
+	}
 }
 
 type containerDefinition struct {
-	Name, Image         string
-	EntryPoint, Command []string
-	MountPoints         []struct{ ContainerPath string }
+	Name, Image, WorkingDirectory     string
+	Essential, ReadonlyRootFilesystem bool
+	EntryPoint, Command               []string
+	Environment                       []struct{ Name, Value string }
+	MountPoints                       []struct {
+		SourceVolume, ContainerPath string
+		ReadOnly                    bool
+	}
+	RepositoryCredentials struct{ CredentialsParameter string }
 }
 
 type runTask struct {
 	Cluster, TaskDefinition, ClientToken, StartedBy string
 	Overrides                                       struct {
 		CPU, Memory, TaskRoleArn string
+		EphemeralStorage         struct{ SizeInGiB int }
 		ContainerOverrides       []struct {
+			Command     []string
 			Name        string
 			Environment []struct{ Name, Value string }
 		}
@@ -69,11 +85,16 @@ type task struct {
 	kill             func()
 	stopCode, reason string
 	ended            chan struct{}
+	// containers has the last state of each, once it has stopped.
+	containers []map[string]any
 }
 
-func newECS(t *testing.T, cloud *emulator.Cloud) *ecs {
-	e := &ecs{t: t, cloud: cloud, dir: t.TempDir(), tasks: map[string]*task{}, calls: map[string]int{}}
-	cloud.Intercept(t, e.answer)
+func newECS(t *testing.T, r *rig) *ecs {
+	e := &ecs{
+		t: t, cloud: r.emulator, dir: t.TempDir(), tasks: map[string]*task{}, calls: map[string]int{},
+		loader: r.settings.Fargate.Loader, agentLibraries: librariesOf(filepath.Join(r.Bin, "agent")),
+	}
+	e.cloud.Intercept(t, e.answer)
 	t.Cleanup(e.alive.Wait)
 	return e
 }
@@ -103,6 +124,8 @@ func (e *ecs) answer(call emulator.Call, input []byte) *emulator.Answer {
 		return accepted
 	case "RunTask":
 		return e.runTask(input)
+	case "DescribeTasks":
+		return e.describeTasks(input)
 	default:
 		return failure(http.StatusBadRequest, "UnknownOperationException", call.Action)
 	}
@@ -114,12 +137,13 @@ func ecsARN(format string, args ...any) string {
 
 func (e *ecs) runTask(input []byte) *emulator.Answer {
 	var raw struct{ Overrides json.RawMessage }
-	k := &task{arn: ecsARN("task/steps/%032d", len(e.tasks)), ended: make(chan struct{})}
+	k := &task{ended: make(chan struct{})}
 	_, _ = json.Unmarshal(input, &raw), json.Unmarshal(input, &k.runTask)
+	k.arn = ecsARN("task/%s/%032d", k.Cluster, len(e.tasks))
 	var revision int
 	_, _ = fmt.Sscan(k.TaskDefinition[strings.LastIndex(k.TaskDefinition, ":")+1:], &revision)
 	k.definition = e.definitions[revision-1]
-	k.image = strings.TrimPrefix(k.ContainerDefinitions[1].Image, registry)
+	k.image, _, _ = strings.Cut(path.Base(k.ContainerDefinitions[len(k.ContainerDefinitions)-1].Image), "@")
 	e.calls[k.image]++
 	switch call := e.calls[k.image]; {
 	case len(raw.Overrides) > 8192 || len(k.ClientToken) > 64:
@@ -138,6 +162,19 @@ func (e *ecs) runTask(input []byte) *emulator.Answer {
 	return success(map[string]any{"tasks": []any{map[string]string{"taskArn": e.tasks[k.ClientToken].arn}}})
 }
 
+func (e *ecs) describeTasks(input []byte) *emulator.Answer {
+	var asked struct{ Tasks []string }
+	_ = json.Unmarshal(input, &asked)
+	var found []any
+	for _, k := range e.tasks {
+		if slices.Contains(asked.Tasks, k.arn) {
+			status := map[bool]string{true: "RUNNING", false: "STOPPED"}[k.containers == nil]
+			found = append(found, map[string]any{"taskArn": k.arn, "lastStatus": status, "containers": k.containers})
+		}
+	}
+	return success(map[string]any{"tasks": found})
+}
+
 // live runs a task, and then sends its events twice each, the later one first.
 func (e *ecs) live(k *task) {
 	defer close(k.ended)
@@ -146,19 +183,9 @@ func (e *ecs) live(k *task) {
 	e.mu.Lock()
 	k.kill, k.stopCode = kill, "EssentialContainerExited"
 	e.mu.Unlock()
-	volume, _ := os.MkdirTemp(e.dir, "volume")
-	var containers []map[string]any
-	for _, c := range k.ContainerDefinitions {
-		state := map[string]any{"name": c.Name, "lastStatus": "STOPPED"}
-		if containers = append(containers, state); c.Image == registry+"missing" {
-			e.stop(k, "TaskFailedToStart", "CannotPullContainerError: pull image manifest has been retried 5 time(s): not found")
-			break
-		}
-		if state["exitCode"] = e.run(ctx, k, c, volume); state["exitCode"] != 0 {
-			break
-		}
-	}
+	containers := e.runAll(ctx, k)
 	e.mu.Lock()
+	k.containers = containers
 	detail := map[string]any{
 		"clusterArn": ecsARN("cluster/%s", k.Cluster), "taskArn": k.arn, "taskDefinitionArn": k.TaskDefinition, "startedBy": k.StartedBy,
 		"launchType": "FARGATE", "desiredStatus": "STOPPED", "stopCode": k.stopCode, "stoppedReason": k.reason, "containers": containers,
@@ -170,6 +197,41 @@ func (e *ecs) live(k *task) {
 	}
 }
 
+// runAll runs the first container, which all others depend on, and then those until an essential one ends.
+func (e *ecs) runAll(ctx context.Context, k *task) (states []map[string]any) {
+	volumes, err := e.makeVolumes(ctx, k)
+	var commands []*exec.Cmd
+	for _, c := range k.ContainerDefinitions {
+		command, failure := e.create(ctx, k, c, volumes)
+		commands, err = append(commands, command), cmp.Or(err, failure)
+		states = append(states, map[string]any{"name": c.Name, "lastStatus": "STOPPED"})
+	}
+	if err != nil {
+		e.stop(k, "TaskFailedToStart", "CannotPullContainerError: "+err.Error())
+		return states
+	}
+	run := func(i int) {
+		c := k.ContainerDefinitions[i]
+		output, err := commands[i].CombinedOutput()
+		states[i]["exitCode"] = commands[i].ProcessState.ExitCode()
+		if ctx.Err() != nil {
+			states[i]["exitCode"] = 137
+		} else if err != nil {
+			e.t.Logf("%s of %s: %v\n%s", c.Name, filepath.Base(k.arn), err, output)
+		}
+		if c.Essential {
+			k.kill()
+		}
+	}
+	run(0)
+	var others sync.WaitGroup
+	for i := 1; i < len(commands) && states[0]["exitCode"] == 0; i++ {
+		others.Go(func() { run(i) })
+	}
+	others.Wait()
+	return states
+}
+
 func (e *ecs) send(k *task, detail map[string]any) {
 	event := map[string]any{
 		"version": "0", "source": "aws.ecs", "detail-type": "ECS Task State Change", "account": emulator.Account,
@@ -178,41 +240,6 @@ func (e *ecs) send(k *task, detail map[string]any) {
 	if _, err := emulator.Invoke[any](e.cloud, "Stopped", event); err != nil && e.t.Context().Err() == nil {
 		e.t.Errorf("an event of %s was not taken: %v", k.StartedBy, err)
 	}
-}
-
-func (e *ecs) run(ctx context.Context, k *task, c containerDefinition, volume string) int {
-	args := []string{"--unshare-pid", "--die-with-parent", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/app", "--chdir", "/app", "--bind", volume, c.MountPoints[0].ContainerPath}
-	content := []string{"/usr", "/bin", "/lib", "/lib64", "/etc/alternatives"}
-	switch {
-	case c.Image == registry+"bare": // The libraries are for the test's own build of the agent, which is not static.
-		content = []string{"/usr/lib", "/lib", "/lib64"}
-		args = append(args, "--ro-bind", "/bin/ls", "/ls")
-	case !strings.HasPrefix(c.Image, registry):
-		args = append(args, "--dev-bind", os.DevNull, "/etc/pki/tls/certs/ca-bundle.crt")
-	}
-	for _, path := range content {
-		args = append(args, "--ro-bind-try", path, path)
-	}
-	command := exec.CommandContext(ctx, "bwrap", slices.Concat(args, c.EntryPoint, c.Command)...)
-	command.Env = append(e.cloud.Environ(), "PATH=/usr/bin:/bin", "IMAGE="+k.image)
-	for _, name := range []string{"Runnerdefault", "Runnerpython"} {
-		if e.cloud.Function(e.t, name).Role == k.Overrides.TaskRoleArn {
-			command.Env = append(command.Env, "AWS_ACCESS_KEY_ID="+name)
-		}
-	}
-	for _, override := range k.Overrides.ContainerOverrides {
-		for i := 0; override.Name == c.Name && i < len(override.Environment); i++ {
-			command.Env = append(command.Env, override.Environment[i].Name+"="+override.Environment[i].Value)
-		}
-	}
-	output, err := command.CombinedOutput()
-	if ctx.Err() != nil {
-		return 137
-	}
-	if err != nil {
-		e.t.Logf("%s of %s: %v\n%s", c.Name, filepath.Base(k.arn), err, output)
-	}
-	return command.ProcessState.ExitCode()
 }
 
 // requests returns the text of every request so far.

@@ -3,6 +3,8 @@
 package endtoend
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +16,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
 	"github.com/stile-workflows/stile/internal/cloud/machine"
+	"github.com/stile-workflows/stile/internal/image"
+	"github.com/stile-workflows/stile/internal/image/imagetest"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/testenv"
@@ -21,29 +25,56 @@ import (
 
 // fargate runs the cases of steps with an image.
 func fargate(t *testing.T, r *rig) {
-	if runtime.GOOS != "linux" {
-		t.Skip("the stand-in for ECS needs Linux")
-	}
-	testenv.Tool(t, "bwrap")
-	testenv.Tool(t, "curl")
-	binary, err := os.Open(filepath.Join(r.Bin, "agent"))
-	check(t, err)
-	defer binary.Close()
-	objects, settings := s3.NewFromConfig(r.emulator.Config()), r.settings.Fargate
-	_, err = objects.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &settings.AgentBucket})
-	check(t, err)
-	_, err = objects.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &settings.AgentBucket, Key: &settings.AgentKey, Body: binary})
-	check(t, err)
-
-	tasks := newECS(t, r.emulator)
+	tasks := startFargate(t, r)
+	pushImages(t, r)
 	together(t, onFargate, func(t *testing.T, test func(*testing.T, *place, *ecs)) { test(t, r.aws, tasks) })
-	if strings.Contains(tasks.requests(), password) {
+	t.Run("volumes", func(t *testing.T) { keepsVolumes(t, r.aws, tasks) })
+	t.Run("logins expire", func(t *testing.T) { expiresLogins(t, r) })
+	if heard := tasks.requests(); strings.Contains(heard, password) || strings.Contains(heard, registryPassword) {
 		t.Error("ECS was sent a secret")
 	}
 }
 
+// startFargate uploads the agent, and has a stand-in answer for ECS until the test ends.
+func startFargate(t *testing.T, r *rig) *ecs {
+	if runtime.GOOS != "linux" {
+		t.Skip("the stand-in for ECS needs Linux")
+	}
+	for _, tool := range []string{"bwrap", "curl", "tar", "ldd"} {
+		testenv.Tool(t, tool)
+	}
+	objects, settings := s3.NewFromConfig(r.emulator.Config()), r.settings.Fargate
+	_, err := objects.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &settings.AgentBucket})
+	check(t, err)
+	binary, err := os.ReadFile(filepath.Join(r.Bin, "agent"))
+	check(t, err)
+	for _, key := range []string{settings.AgentKey, settings.ARMAgentKey} {
+		_, err = objects.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &settings.AgentBucket, Key: &key, Body: bytes.NewReader(binary)})
+		check(t, err)
+	}
+	return newECS(t, r)
+}
+
+// push stores an image for this machine and for the stack's processor alike.
+func push(t *testing.T, to *imagetest.Registry, tag string, config image.Config, layers ...imagetest.Layer) (digest string) {
+	_, digest = to.Push(t, tag, imagetest.Image{Config: config, Layers: layers, Architectures: []string{"amd64", "arm64"}})
+	return digest
+}
+
+func pushImages(t *testing.T, r *rig) {
+	busybox := imagetest.Busybox(t)
+	for _, name := range []string{"shell", "other", "scarce", "vanished"} {
+		push(t, r.registry, name, image.Config{Env: []string{"PATH=/bin", "IMAGE=" + name}, WorkingDir: "/app"}, busybox)
+	}
+	push(t, r.registry, "bare", image.Config{}, imagetest.Layer{{Path: "ls", Content: busybox[0].Content}})
+	push(t, r.registry, "humble", image.Config{Env: []string{"PATH=/bin"}, User: "app"}, busybox)
+}
+
 var onFargate = map[string]func(*testing.T, *place, *ecs){
 	"files, secrets, sizes and roles": passesFiles,
+	"several containers":              runsContainers,
+	"users":                           changesUsers,
+	"pipeline":                        runsPipeline,
 	"image with no shell": func(t *testing.T, p *place, _ *ecs) {
 		listed := strings.Fields(p.submit(t, "fargate/command", "bare", "command=/ls").end(model.Succeeded, "").logs())
 		if !slices.Contains(listed, "ls") || slices.Contains(listed, "bin") {
@@ -57,7 +88,10 @@ var onFargate = map[string]func(*testing.T, *place, *ecs){
 		}
 	},
 	"image is missing": func(t *testing.T, p *place, _ *ecs) {
-		expectMessage(t, p.submit(t, "fargate/command", "missing", "command=true").end(model.Error, ""), "did not start: CannotPullContainerError")
+		expectMessage(t, p.submit(t, "fargate/command", "missing", "command=true").end(model.Error, ""), "missing cannot be had: the registry has no such image")
+	},
+	"image cannot be pulled": func(t *testing.T, p *place, _ *ecs) {
+		expectMessage(t, p.submit(t, "fargate/command", "vanished", "command=true").end(model.Error, ""), "did not start: CannotPullContainerError")
 	},
 	"killed for memory": func(t *testing.T, p *place, tasks *ecs) {
 		e := p.submit(t, "fargate/held", "greedy")
@@ -95,11 +129,32 @@ func passesFiles(t *testing.T, p *place, tasks *ecs) {
 	if logs := e.logs(); !strings.HasPrefix(logs, "the password is ") || strings.Contains(logs, password) || !strings.Contains(logs, "\n1000\n") {
 		t.Errorf("the log is %.100q, want it whole, with the password masked", logs)
 	}
-	var sizes, definitions []string
+	var sizes []string
 	for _, k := range tasks.tasksOf(e) {
-		sizes, definitions = append(sizes, k.Overrides.CPU+"/"+k.Overrides.Memory), append(definitions, k.TaskDefinition)
+		sizes = append(sizes, fmt.Sprint(k.Overrides.CPU, "/", k.Overrides.Memory, "/", k.Overrides.EphemeralStorage.SizeInGiB))
 	}
-	if !slices.Equal(sizes, []string{"2048/5120", "512/1024"}) || len(slices.Compact(definitions)) != 1 {
-		t.Errorf("the tasks have the sizes %q and the definitions %q; want each its own size, and one definition", sizes, definitions)
+	if want := []string{"2048/5120/60", "512/1024/0"}; !slices.Equal(sizes, want) {
+		t.Errorf("the tasks have the sizes %q, want %q", sizes, want)
 	}
+}
+
+func runsContainers(t *testing.T, p *place, _ *ecs) {
+	e := p.submit(t, "fargate/containers", "containers").end(model.Succeeded, "init:other first:other read-only part hosts apart")
+	if logs := e.logs(); !strings.Contains(logs, "the sidecar was stopped") || strings.Contains(logs, password) {
+		t.Errorf("the log is %q, want the sidecar's last words, with the password masked", logs)
+	}
+	absent := func(n *model.Node) bool {
+		return strings.Contains(n.Status.Message, `container absent: the command "absent" was not found`)
+	}
+	if !slices.ContainsFunc(e.journal.State.Nodes, absent) {
+		t.Errorf("no node says that a sidecar's command is missing:\n%s", strings.Join(e.nodes(), "\n"))
+	}
+}
+
+func changesUsers(t *testing.T, p *place, _ *ecs) {
+	if os.Getuid() != 0 {
+		t.Skip("the stand-in for ECS has several users only for root")
+	}
+	e := p.submit(t, "fargate/users", "users").end(model.Succeeded, "1000:1000 /home/app 4000:5000 edited read-only")
+	expectMessage(t, e, "would run as root")
 }

@@ -48,7 +48,16 @@ func (p *place) submit(t *testing.T, file, name string, parameters ...string) *e
 	data, err := os.ReadFile("testdata/" + file + ".yaml")
 	check(t, err)
 	submission := service.Submission{File: model.File{Name: file, Data: data}, Name: name}
-	for _, parameter := range append(parameters, "url="+p.site.url) {
+	if strings.HasPrefix(file, "fargate/") {
+		parameters = append(parameters, "registry="+p.registry.Host)
+	}
+	return p.start(t, submission, append(parameters, "url="+p.site.url)...)
+}
+
+// start is submit for any file.
+func (p *place) start(t *testing.T, submission service.Submission, parameters ...string) *execution {
+	t.Helper()
+	for _, parameter := range parameters {
 		name, value, _ := strings.Cut(parameter, "=")
 		submission.Parameters = append(submission.Parameters, model.Parameter{Name: name, Value: value})
 	}
@@ -58,10 +67,10 @@ func (p *place) submit(t *testing.T, file, name string, parameters ...string) *e
 		_, err = p.Launch(t.Context(), launch)
 		check(t, err)
 	} else {
-		_, err = p.local.Submit(t.Context(), submission)
+		_, err := p.local.Submit(t.Context(), submission)
 		check(t, err)
 	}
-	return p.follow(t, name)
+	return p.follow(t, submission.Name)
 }
 
 func (p *place) follow(t *testing.T, name string) *execution {

@@ -3,6 +3,7 @@
 package endtoend
 
 import (
+	"encoding/json"
 	"maps"
 	"net/http"
 	"os"
@@ -18,16 +19,19 @@ import (
 	"github.com/stile-workflows/stile/internal/cloud"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/emulator"
+	"github.com/stile-workflows/stile/internal/image"
+	"github.com/stile-workflows/stile/internal/image/imagetest"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/testenv"
 )
 
 const (
-	password = "correct horse battery"
+	password         = "correct horse battery"
+	registryPassword = "open sesame"
 	// properties allow every function, which must still leave out stile's own.
-	properties = `{"retentionDays": 30, "functions": ["*"], "secrets": ["db", "hosts"], "buckets": ["*"],
-		"fargate": {"images": ["registry.test/*"], "arm": true},
+	properties = `{"retentionDays": 30, "functions": ["*"], "secrets": ["db", "hosts", "registry"], "buckets": ["*"],
+		"fargate": {"images": ["127.0.0.1:*"], "arm": true, "volumes": {"cache": {}}},
 		"runners": [{"name": "python", "images": ["python:*"]}, {"name": "doomed"}]}`
 )
 
@@ -39,6 +43,8 @@ type rig struct {
 	home     *cloud.Home
 	machines *sfn.Client
 	site     *site
+	// registry is open to all, and private is not. The secret named registry has its password.
+	registry, private *imagetest.Registry
 	// gateway is the URL of what stands in for API Gateway.
 	gateway string
 
@@ -47,6 +53,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{emulator: emulator.Start(t), site: newSite(t)}
+	r.registry, r.private = imagetest.Start(t, ""), imagetest.Start(t, registryPassword)
 	testenv.UseAWS(t, r.emulator.Endpoint)
 	testenv.Tool(t, "python3")
 	r.deploy(t)
@@ -54,6 +61,10 @@ func newRig(t *testing.T) *rig {
 	config := r.emulator.Config()
 	_, err := secretsmanager.NewFromConfig(config).CreateSecret(t.Context(),
 		&secretsmanager.CreateSecretInput{Name: new("stile/db"), SecretString: new(`{"password": "` + password + `"}`)})
+	check(t, err)
+	login, _ := json.Marshal(map[string]string{image.SecretKey: r.private.DockerConfig()})
+	_, err = secretsmanager.NewFromConfig(config).CreateSecret(t.Context(),
+		&secretsmanager.CreateSecretInput{Name: new("stile/registry"), SecretString: new(string(login))})
 	check(t, err)
 	r.settings, err = stack.Load(r.emulator.Function(t, "Reconcile").Env[stack.Variable])
 	check(t, err)
@@ -63,7 +74,8 @@ func newRig(t *testing.T) *rig {
 	r.home, r.machines = cloud.New(r.settings, config), sfn.NewFromConfig(config)
 	r.aws = &place{Service: service.New(r.home.Runs, r.home), rig: r}
 
-	home, err := laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: append(os.Environ(), "STILE_SECRET_DB_PASSWORD="+password)})
+	secrets := []string{"STILE_SECRET_DB_PASSWORD=" + password, "STILE_SECRET_REGISTRY___DOCKERCONFIGJSON=" + r.private.DockerConfig()}
+	home, err := laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: append(os.Environ(), secrets...)})
 	check(t, err)
 	t.Cleanup(func() { check(t, home.Close()) })
 	r.laptop = &place{Service: home.Service, rig: r, local: home}

@@ -92,6 +92,10 @@ func checkForbidden(t *testing.T, r *rig, all policies) {
 		{"Runnerdefault", "lambda:InvokeFunction", own + "stopped"},
 		{"Runnerdefault", "lambda:InvokeFunction", own + "runner-python"},
 		{"Runnerdefault", "lambda:UpdateFunctionCode", own + "desk"},
+		{"Runnerdefault", "elasticfilesystem:DescribeAccessPoints", r.fileSystemARN()},
+		{"Runnerdefault", "elasticfilesystem:CreateAccessPoint", r.fileSystemARN()},
+		{"Sweep", "secretsmanager:DeleteSecret", "arn:aws:secretsmanager:us-east-1:123456789012:secret:stile/db-AbCdEf"},
+		{"Worker", "secretsmanager:PutSecretValue", "arn:aws:secretsmanager:us-east-1:123456789012:secret:stile/db-AbCdEf"},
 		{"Worker", "ecs:RunTask", ecsARN("task-definition/theirs:1")},
 		{"Reconcile", "lambda:InvokeFunction", own + "park"},
 		{"Reconcile", "lambda:InvokeFunction", own + "api"},
@@ -118,6 +122,10 @@ func (r *rig) tableARN() string {
 	return "arn:aws:dynamodb:us-east-1:123456789012:table/" + r.settings.Table
 }
 
+func (r *rig) fileSystemARN() string {
+	return "arn:aws:elasticfilesystem:us-east-1:123456789012:file-system/" + r.settings.Fargate.FileSystem
+}
+
 // resourceOf supplies the resources that IAM judges though the request does not name them.
 func (r *rig) resourceOf(call emulator.Call) string {
 	switch call.Service + ":" + call.Action {
@@ -125,6 +133,8 @@ func (r *rig) resourceOf(call emulator.Call) string {
 		return r.settings.Machine
 	case "events:PutEvents":
 		return r.settings.EventBus
+	case "elasticfilesystem:DescribeAccessPoints", "elasticfilesystem:CreateAccessPoint":
+		return r.fileSystemARN()
 	case "secretsmanager:GetSecretValue":
 		return call.Resource + "-AbCdEf"
 	default:
@@ -166,6 +176,9 @@ func (r *rig) resolve(value any) string {
 		default:
 			return id
 		}
+	}
+	if id, _ := function["Ref"].(string); strings.HasPrefix(id, "StileFargateVolumesFileSystem") {
+		return r.settings.Fargate.FileSystem
 	}
 	return map[any]string{"AWS::Partition": "aws", "AWS::Region": emulator.Region, "AWS::AccountId": emulator.Account}[function["Ref"]]
 }

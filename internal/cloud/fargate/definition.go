@@ -49,7 +49,7 @@ func define(settings *stack.Settings, p *parts) *ecs.RegisterTaskDefinitionInput
 	loader := loaderContainer(settings)
 	loader.Essential, loader.EntryPoint, loader.Command = new(false), []string{"/bin/sh", "-c"}, []string{loaderScript}
 	loader.MountPoints = []types.MountPoint{mountPoint(agentVolume, job.AgentDir, false)}
-	definition := baseDefinition(settings)
+	definition := baseDefinition(settings, p.pod)
 	definition.Volumes = []types.Volume{{Name: new(agentVolume)}}
 	for _, index := range layout.Used(p.pod) {
 		volume := types.Volume{Name: new(volumeName(index))}
@@ -123,7 +123,7 @@ func defineRemover(settings *stack.Settings) *ecs.RegisterTaskDefinitionInput {
 	remover := loaderContainer(settings)
 	remover.Essential, remover.EntryPoint = new(true), []string{"rm", "-rf", "--"}
 	remover.MountPoints = []types.MountPoint{mountPoint(volume, fileSystemDir, false)}
-	definition := baseDefinition(settings)
+	definition := baseDefinition(settings, &model.Pod{})
 	definition.ContainerDefinitions, definition.TaskRoleArn = []types.ContainerDefinition{remover}, &settings.Fargate.RemoverRole
 	definition.Volumes = []types.Volume{
 		{Name: new(volume), EfsVolumeConfiguration: onEFS(stack.Volume{FileSystem: settings.Fargate.FileSystem})},
@@ -131,9 +131,9 @@ func defineRemover(settings *stack.Settings) *ecs.RegisterTaskDefinitionInput {
 	return definition
 }
 
-func baseDefinition(settings *stack.Settings) *ecs.RegisterTaskDefinitionInput {
+func baseDefinition(settings *stack.Settings, pod *model.Pod) *ecs.RegisterTaskDefinitionInput {
 	platform := types.RuntimePlatform{OperatingSystemFamily: types.OSFamilyLinux, CpuArchitecture: types.CPUArchitectureX8664}
-	if settings.Fargate.ARM {
+	if settings.Fargate.Architecture(pod) == stack.ARM64 {
 		platform.CpuArchitecture = types.CPUArchitectureArm64
 	}
 	return &ecs.RegisterTaskDefinitionInput{

@@ -55,7 +55,7 @@ func (f *imageFinder) find(ctx context.Context, task *model.Task, reference stri
 		return image.Image{}, nil, err
 	}
 	pin, err := f.pins.Pin(ctx, task.Run, reference, func() (image.Pin, error) {
-		return f.lookUp(ctx, parsed.Context(), reference, found)
+		return f.lookUp(ctx, task.Action.Pod, parsed, reference, found)
 	})
 	if err != nil && found == nil && len(secrets) > 0 && !errors.Is(err, image.ErrUnreachable) {
 		err = fmt.Errorf("%w; no login for %s is in the imagePullSecrets %s, which must be among the stack's Secrets",
@@ -96,20 +96,20 @@ func (f *imageFinder) forbids(secretName string) bool {
 	return !f.settings.Meets(stack.Need{Property: stack.Secrets, Value: secretName})
 }
 
-func (f *imageFinder) lookUp(ctx context.Context, repository name.Repository, reference string, with *login) (image.Pin, error) {
+func (f *imageFinder) lookUp(ctx context.Context, pod *model.Pod, parsed name.Reference, reference string, with *login) (image.Pin, error) {
 	var err error
-	if host := ecrHost.FindStringSubmatch(repository.RegistryStr()); host != nil {
+	if host := ecrHost.FindStringSubmatch(parsed.Context().RegistryStr()); host != nil {
 		if with, err = f.logInToECR(ctx, host[1]); err != nil {
 			return image.Pin{}, fmt.Errorf("log in to ECR: %w", err)
 		}
 	}
-	client := image.Client{Transport: f.transport, Architecture: f.settings.Fargate.Architecture()}
+	client := image.Client{Transport: f.transport, Architecture: f.settings.Fargate.Architecture(pod)}
 	if with != nil {
 		client.Keychain = with
 	}
 	manifest, err := client.Resolve(ctx, reference)
 	if err == nil && manifest.Architecture != "" && manifest.Architecture != client.Architecture {
-		err = fmt.Errorf("it is for %s, and this stack's Fargate runs %s; build it for that, or change Fargate's ARM",
+		err = fmt.Errorf("it is for %s, and the step runs on %s; build it for that, or give the step a nodeSelector for kubernetes.io/arch",
 			manifest.Architecture, client.Architecture)
 	}
 	return image.Pin{Image: manifest.Image}, err

@@ -45,7 +45,11 @@ func (l *Launcher) prepare(ctx context.Context, task *model.Task) (_ *request, e
 	if err := l.findImages(ctx, r); err != nil {
 		return nil, err
 	}
-	agentURL, err := l.agents.PresignGet(ctx, l.settings.Fargate.AgentKey, stack.LaunchTime+stack.PullTime)
+	agent := l.settings.Fargate.AgentKey
+	if l.settings.Fargate.Architecture(task.Action.Pod) == stack.ARM64 {
+		agent = l.settings.Fargate.ARMAgentKey
+	}
+	agentURL, err := l.agents.PresignGet(ctx, agent, stack.LaunchTime+stack.PullTime)
 	if err != nil {
 		return nil, err
 	}

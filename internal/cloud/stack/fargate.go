@@ -51,17 +51,28 @@ type Fargate struct {
 	Loader      string `json:"loader"`
 	AgentBucket string `json:"agentBucket"`
 	AgentKey    string `json:"agentKey"`
+	ARMAgentKey string `json:"armAgentKey"`
 	// FileSystem holds the volumes of runs. RemoverRole is the ARN of the one role that may see them all.
 	FileSystem  string `json:"fileSystem"`
 	RemoverRole string `json:"removerRole"`
 }
 
-// Architecture is that of its tasks, as Go and registries name it.
-func (f *Fargate) Architecture() string {
-	if f.ARM {
-		return "arm64"
+// The processors that Fargate has, as Go and registries name them.
+const (
+	AMD64 = "amd64"
+	ARM64 = "arm64"
+)
+
+// Architecture returns the processor that a pod asks for, or else the stack's.
+func (f *Fargate) Architecture(pod *model.Pod) string {
+	switch {
+	case pod.Arch != "":
+		return pod.Arch
+	case f.ARM:
+		return ARM64
+	default:
+		return AMD64
 	}
-	return "amd64"
 }
 
 // Volume is a place in EFS.

@@ -36,8 +36,8 @@ func (s *Settings) LaunchFor(task *model.Task) (launch Launch, err error) {
 	if err := checkContainers(task); err != nil {
 		return launch, err
 	}
-	if given := s.Fargate.Architecture(); pod.Arch != "" && pod.Arch != given && !strings.Contains(pod.Arch, "{{") {
-		return launch, fmt.Errorf("the step must run on %s, and this stack's Fargate runs %s; change Fargate's ARM", pod.Arch, given)
+	if !slices.Contains([]string{"", AMD64, ARM64}, pod.Arch) && !strings.Contains(pod.Arch, "{{") {
+		return launch, fmt.Errorf("the step must run on %s, and Fargate has %s and %s; choose one of those", pod.Arch, AMD64, ARM64)
 	}
 	if launch.Size, err = sizeOf(pod); err != nil {
 		return launch, err

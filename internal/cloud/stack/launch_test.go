@@ -25,7 +25,7 @@ func TestWhatATaskCannotHold(t *testing.T) {
 		"":                     func(*model.Task, *model.Pod) {},
 		"has 10 containers":    func(_ *model.Task, p *model.Pod) { p.Sidecars = make([]model.Container, 9) },
 		"largest disk":         func(_ *model.Task, p *model.Pod) { p.Containers[0].Disk = "1Ti" },
-		"must run on arm64":    func(_ *model.Task, p *model.Pod) { p.Arch = "arm64" },
+		"must run on s390x":    func(_ *model.Task, p *model.Pod) { p.Arch = "s390x" },
 		"have hostAliases":     func(_ *model.Task, p *model.Pod) { p.HostAliases = make([]model.HostAlias, 1) },
 		"a subPath at /data":   func(_ *model.Task, p *model.Pod) { p.Containers[0].Mounts[0].SubPath = "part" },
 		"cannot go to /data2/": func(k *model.Task, _ *model.Pod) { k.Inputs[0].Path = "/data2/in" },

@@ -5,4 +5,4 @@ spec:
   entrypoint: main
   templates:
     - name: main
-      container: {image: "registry.test/{{workflow.name}}", command: ["{{workflow.parameters.command}}"], args: [/]}
+      container: {image: "{{workflow.parameters.registry}}/{{workflow.name}}", command: ["{{workflow.parameters.command}}"], args: [/]}

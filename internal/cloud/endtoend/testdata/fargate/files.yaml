@@ -17,11 +17,11 @@ spec:
       timeout: 10h
       outputs: {artifacts: [{name: folder, path: /out}]}
       initContainers:
-        - {name: prepare, image: registry.test/shell, command: [sh, -c, "printf prepared >/mnt/early/word"], volumeMounts: [{name: shared, mountPath: /mnt/early}]}
+        - {name: prepare, image: "{{workflow.parameters.registry}}/shell", command: [sh, -c, "printf prepared >/mnt/early/word"], volumeMounts: [{name: shared, mountPath: /mnt/early}]}
       script:
-        image: registry.test/shell
+        image: "{{workflow.parameters.registry}}/shell"
         command: [sh]
-        resources: {requests: {cpu: 1500m, memory: 1Gi}, limits: {memory: 4500Mi}}
+        resources: {requests: {cpu: 1500m, memory: 1Gi}, limits: {memory: 4500Mi, ephemeral-storage: 50Gi}}
         volumeMounts: [{name: shared, mountPath: /data}]
         env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}]
         source: |
@@ -33,5 +33,5 @@ spec:
       inputs: {artifacts: [{name: folder, path: /in/folder}]}
       outputs: {parameters: [{name: all, valueFrom: {path: /tmp/all}, globalName: answer}]}
       container:
-        image: registry.test/shell
+        image: "{{workflow.parameters.registry}}/shell"
         command: [sh, -c, "echo $(cat /in/folder/a) $PWD $IMAGE $AWS_ACCESS_KEY_ID $STILE_TICKET >/tmp/all"]

@@ -6,5 +6,5 @@ spec:
   templates:
     - name: main
       container:
-        image: registry.test/shell
-        command: [curl, --silent, --header, "Idempotency-Key: $(STILE_IDEMPOTENCY_KEY)", "{{workflow.parameters.url}}/hold/{{workflow.name}}"]
+        image: "{{workflow.parameters.registry}}/shell"
+        command: [wget, -qO-, --header, "Idempotency-Key: $(STILE_IDEMPOTENCY_KEY)", "{{workflow.parameters.url}}/hold/{{workflow.name}}"]

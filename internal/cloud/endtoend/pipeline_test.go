@@ -1,0 +1,98 @@
+//go:build aws
+
+package endtoend
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/stile-workflows/stile/internal/image"
+	"github.com/stile-workflows/stile/internal/image/imagetest"
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/testenv"
+)
+
+// targets are the scripts of the repository that the pipeline builds. Each waits for the other, so they must run together.
+var targets = map[string]string{
+	"build": `touch ../building; until [ -e ../testing ]; do sleep 0.1; done
+		echo "built for $MODE" >../out/build`,
+	"test": `touch ../testing; until [ -e ../building ]; do sleep 0.1; done
+		[ ! -e /rows ]; until wget -qO ../out/test "http://$DATABASE/count"; do sleep 0.1; done`,
+}
+
+// runsPipeline runs the example in both homes.
+func runsPipeline(t *testing.T, aws *place, _ *ecs) {
+	r, busybox, path := aws.rig, imagetest.Busybox(t), []string{"PATH=/bin"}
+	builder := push(t, r.private, "builder:1", image.Config{Entrypoint: []string{"sh", "-eu"}, Cmd: []string{"help"}, Env: path}, busybox, gitLayer(t))
+	push(t, r.private, "database:1", image.Config{Cmd: []string{"sh", "-c", "exec httpd -f -h /rows -p 127.0.0.1:$PORT"}, Env: path},
+		busybox, imagetest.Layer{{Path: "rows/count", Content: "3 rows\n"}})
+	data, err := os.ReadFile("../../../examples/ci/pipeline.yaml")
+	check(t, err)
+	submission := service.Submission{File: model.File{Name: "pipeline.yaml", Data: data}, Name: "pipeline"}
+	parameters := []string{"repo=" + serveRepository(t), "registry=" + r.private.Host, "port=" + freePort(t)}
+
+	compareHomes(t, r, func(t *testing.T, p *place) *execution {
+		submission := submission
+		if !p.onAWS() {
+			submission.Host.Runtime = "builtin"
+		}
+		return p.start(t, submission, parameters...).end(model.Succeeded, "built for release\n3 rows")
+	})
+	if count := r.private.Requests("GET /v2/builder/manifests/1"); count != 2 {
+		t.Errorf("two runs resolved the tag %d times", count)
+	}
+	newTerminal(t, r).stile(0, "get pipeline -o json", builder)
+}
+
+// gitLayer has this machine's git.
+func gitLayer(t *testing.T) (layer imagetest.Layer) {
+	git := testenv.Tool(t, "git")
+	add := func(path, from string) {
+		content, err := os.ReadFile(from)
+		check(t, err)
+		layer = append(layer, imagetest.File{Path: path, Content: string(content)})
+	}
+	add("bin/git", git)
+	for _, library := range librariesOf(git) {
+		add(library[1:], library)
+	}
+	return layer
+}
+
+// serveRepository returns the URL of one that has the targets.
+func serveRepository(t *testing.T) string {
+	dir := t.TempDir()
+	for name, script := range targets {
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte(script), 0o644))
+	}
+	const commit = `git init -qb main && git add . && git -c user.name=t -c user.email=t@example.com commit -qm "Add the targets"`
+	create := exec.CommandContext(t.Context(), "sh", "-c", commit)
+	create.Dir = dir
+	check(t, create.Run())
+
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			socket, _ := conn.(*net.TCPConn).File()
+			daemon := exec.CommandContext(t.Context(), "git", "daemon", "--inetd", "--export-all", "--base-path="+dir)
+			daemon.Stdin, daemon.Stdout = socket, socket
+			_ = daemon.Run() // The client reports a failure.
+			_, _ = socket.Close(), conn.Close()
+		}
+	}()
+	return "git://" + listener.Addr().String() + "/.git"
+}
+
+func freePort(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
