@@ -120,10 +120,16 @@ func (s *sorter) inVain(n *node) bool {
 	return n.Status.Reason == model.ReasonFailedWhen
 }
 
-// mayLackHandlers holds where terminating the run may have kept a handler from starting.
+// mayLackHandlers holds where stopping or terminating the run may have kept a handler from starting.
 func (s *sorter) mayLackHandlers(n *node) bool {
-	call := n.call
-	return s.state.Control.Terminated && n.takesHandlers() && (call.OnExit != nil || call.Always != nil || len(call.Hooks) > 0)
+	switch call := n.call; {
+	case !n.takesHandlers():
+		return false
+	case s.state.Control.Terminated:
+		return call.OnExit != nil || call.Always != nil || len(call.Hooks) > 0
+	default:
+		return s.stoppedByUser() && len(call.Hooks) > 0
+	}
 }
 
 // reopen has a node go on, which its handlers then follow again.

@@ -28,10 +28,20 @@ func (r *Run) terminate(verdict model.Verdict) {
 func (r *Run) halt(n *node, verdict model.Verdict) {
 	r.haltBody(n, verdict)
 	for _, h := range n.handlers {
-		if cleansUp := h.Role == model.RoleAlways || h.Role == model.RoleExit; !h.quiet() && (!cleansUp || r.state.Control.Terminated) {
+		if !h.quiet() && (!h.cleansUp() || r.state.Control.Terminated) {
 			r.halt(h, verdict)
 		}
 	}
+}
+
+func (n *node) cleansUp() bool { return n.Role == model.RoleAlways || n.Role == model.RoleExit }
+
+func (n *node) withinCleanup() bool { return n != nil && (n.cleansUp() || n.parent.withinCleanup()) }
+
+// stoppedByUser holds from when a request to stop is taken in, also once the run has ended.
+func (r *Run) stoppedByUser() bool {
+	status := &r.workflow().Status
+	return status.Reason == model.ReasonStopped || status.Halt != nil && status.Halt.Reason == model.ReasonStopped
 }
 
 // haltBody is halt, but leaves the node's own handlers alone.

@@ -65,6 +65,9 @@ func (r *Run) fireHooks(n *node) {
 	if len(n.call.Hooks) == 0 || n.Role == model.RoleItem && !n.parent.Hidden {
 		return
 	}
+	if r.stoppedByUser() && !n.withinCleanup() { // as in Argo, a stop starts nothing else
+		return
+	}
 	s := r.around(n)
 	s.self = n
 	for i, hook := range n.call.Hooks {
