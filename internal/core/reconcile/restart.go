@@ -27,6 +27,9 @@ func (r *Run) nextTry(mending model.Mending) (*model.Restart, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkVolumes(kept, mending.Program != nil); err != nil {
+		return nil, err
+	}
 	restart := &model.Restart{By: mending.By, Kept: kept, LastAttempt: r.lastAttempt()}
 	if mending.Program == nil && len(mending.Parameters) == 0 {
 		return restart, nil
