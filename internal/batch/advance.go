@@ -71,7 +71,7 @@ func (b *Batches) ended(ctx context.Context, run *model.State, starts int) error
 		}
 	}
 	l, err := r.settle(ctx, ending, index)
-	if err != nil {
+	if err != nil || run.Restart != nil { // Whoever retries one row has not asked for the rest.
 		return err
 	}
 	// After a crash, the seat has been handed on already, and its row may still need starting.

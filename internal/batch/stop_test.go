@@ -84,3 +84,16 @@ func TestRecordingAnEndStartsNoRow(t *testing.T) {
 		t.Errorf("once it is healed, the runs are %q", r.Names())
 	}
 }
+
+func TestRetryingAStoppedRowStartsNoOther(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	r.submit(1, numbered(3))
+	first := triggertest.Must(r.Load(ctx, "b-1"))(t).State
+	first.Nodes = []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Failed}}}}
+	second := *first
+	second.Restart, second.Nodes = &model.Restart{}, []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Succeeded}}}}
+	if err := errors.Join(r.TellOwnerOnly(ctx, first), r.TellOwner(ctx, &second)); err != nil || len(r.Names()) != 1 {
+		t.Fatalf("the runs are %q; %v", r.Names(), err)
+	}
+	r.expect("Running 1+0 of 3")
+}
