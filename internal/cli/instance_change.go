@@ -44,7 +44,7 @@ func (f *changeFlags) registerPackage(command *cobra.Command) {
 // request reads the flags, and the package at a path if there is one.
 func (f *changeFlags) request(name, path string) (r instance.Request, err error) {
 	r = instance.Request{Name: name, Unset: f.unset, DryRun: f.dryRun, Cluster: model.Cluster{Namespace: f.namespace}}
-	if r.Parameters, err = f.readParameters(); err != nil {
+	if r.Parameters, err = f.readParameters(model.File{}); err != nil {
 		return r, err
 	}
 	if r.Cluster.Command, err = kubectl.ReadCommand(f.kubectl); err != nil {

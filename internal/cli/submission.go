@@ -50,9 +50,6 @@ func (f *submissionFlags) read(path string) (s service.Submission, err error) {
 	if s.Labels, err = service.ReadLabels("--labels", f.labels); err != nil {
 		return s, err
 	}
-	if s.Parameters, err = f.readParameters(); err != nil {
-		return s, err
-	}
 	if s.Host, s.Entrypoint, err = f.hostFlags.read(filepath.Dir(path)); err != nil {
 		return s, err
 	}
@@ -61,11 +58,14 @@ func (f *submissionFlags) read(path string) (s service.Submission, err error) {
 			return s, err
 		}
 	}
+	if s.Parameters, err = f.readParameters(s.File); err != nil {
+		return s, err
+	}
 	s.Library, err = f.strict.readFiles(f.templates)
 	return s, err
 }
 
-func (f *submissionFlags) readParameters() ([]model.Parameter, error) {
+func (f *submissionFlags) readParameters(workflow model.File) ([]model.Parameter, error) {
 	given, err := service.ReadPairs("--parameter", f.parameters)
 	if err != nil || f.parameterFile == "" {
 		return given, err
@@ -74,7 +74,7 @@ func (f *submissionFlags) readParameters() ([]model.Parameter, error) {
 	if err != nil {
 		return nil, err
 	}
-	parameters, problems := spec.ReadParameters(file)
+	parameters, problems := spec.ReadParameters(file, workflow)
 	if err := service.Refuse(problems); err != nil {
 		return nil, err
 	}

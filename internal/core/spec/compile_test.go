@@ -399,19 +399,30 @@ func TestCompileChoosesTheDocument(t *testing.T) {
 	}
 }
 
+func TestParametersStayAsTypedUnlessTheyAreForArgosFile(t *testing.T) {
+	for _, workflow := range []model.File{yamlFile("w.yaml", "{apiVersion: stile/v1, kind: Workflow}"), {}} {
+		parameters, problems := spec.ReadParameters(yamlFile("p.yaml", "a: 3.10\nb: 010\nc: [1.50, 007]\n"), workflow)
+		wantJSON(t, parameters, `[{"name": "a", "value": "3.10"}, {"name": "b", "value": "010"}, {"name": "c", "value": "[1.50,\"007\"]"}]`)
+		if len(problems) > 0 {
+			t.Errorf("problems: %s", problemLines(problems))
+		}
+	}
+}
+
 func TestReadParameters(t *testing.T) {
-	parameters, problems := spec.ReadParameters(yamlFile("p.yaml", "a: text\nb: 3.10\nc: {k: [1, x]}\nd: \"two\\nlines\"\n"))
+	argos := yamlFile("w.yaml", "{apiVersion: argoproj.io/v1alpha1, kind: Workflow}")
+	parameters, problems := spec.ReadParameters(yamlFile("p.yaml", "a: text\nb: 3.10\nc: {k: [1, x]}\nd: \"two\\nlines\"\n"), argos)
 	wantJSON(t, parameters, `[{"name": "a", "value": "text"}, {"name": "b", "value": "3.1"},
 		{"name": "c", "value": "{\"k\":[1,\"x\"]}"}, {"name": "d", "value": "two\nlines"}]`)
 	if got := problemLines(problems); !strings.HasPrefix(got, "p.yaml:2:4: warning: 3.10 is read as 3.1") {
 		t.Errorf("problems: %s", got)
 	}
 	for text, want := range map[string]string{"a:": "p.yaml:1:1: warning: a has no value", "": "p.yaml: warning: the parameter file is empty"} {
-		if _, problems := spec.ReadParameters(yamlFile("p.yaml", text)); !strings.HasPrefix(problemLines(problems), want) {
+		if _, problems := spec.ReadParameters(yamlFile("p.yaml", text), argos); !strings.HasPrefix(problemLines(problems), want) {
 			t.Errorf("%q: %s", text, problemLines(problems))
 		}
 	}
-	parameters, problems = spec.ReadParameters(yamlFile("p.env", "a=1\nb=2\n"))
+	parameters, problems = spec.ReadParameters(yamlFile("p.env", "a=1\nb=2\n"), argos)
 	if parameters != nil || !strings.Contains(problemLines(problems), "error: a parameter file must be a map") {
 		t.Errorf("got %v and %s", parameters, problemLines(problems))
 	}

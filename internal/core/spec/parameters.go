@@ -36,7 +36,8 @@ func Parameters(file model.File, options Options) []model.Declaration {
 }
 
 // ReadParameters reads a map from names to values. A value that is not text is given as JSON.
-func ReadParameters(file model.File) ([]model.Parameter, []model.Problem) {
+// Numbers stay as typed, unless the values are for a workflow file of Argo's. workflow may be empty.
+func ReadParameters(file, workflow model.File) ([]model.Parameter, []model.Problem) {
 	report := &document.Report{}
 	root := document.ReadOne(file, report)
 	if root == nil {
@@ -48,11 +49,17 @@ func ReadParameters(file model.File) ([]model.Parameter, []model.Problem) {
 	if root.Kind != document.Map {
 		report.Errorf(root, `a parameter file must be a map, with lines such as "name: value", but this is %s`, root.Kind)
 	}
+	asTyped := !isArgos(workflow)
+	if asTyped {
+		root = root.AsTyped()
+	}
 	var parameters []model.Parameter
 	for _, field := range root.Fields {
 		value := field.Value.Text
-		if field.Value.Kind != document.String {
-			value = field.Value.JSON(report)
+		if field.Value.Kind == document.Number && asTyped {
+			value = field.Value.Written()
+		} else if field.Value.Kind != document.String {
+			value = field.Value.TextJSON(report)
 		}
 		name := document.Decode[document.Scalar](field.Key, report).Value
 		if field.Value.Kind == document.Null {
@@ -64,4 +71,9 @@ func ReadParameters(file model.File) ([]model.Parameter, []model.Problem) {
 		parameters = nil
 	}
 	return parameters, report.Problems()
+}
+
+func isArgos(file model.File) bool {
+	found := runnable(readMain(file, &document.Report{}), "")
+	return len(found) > 0 && found[0].root.TextOf("apiVersion") != ownVersion
 }
