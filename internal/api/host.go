@@ -23,6 +23,15 @@ func HostOptionsOf(host model.Host) HostOptions {
 	}
 }
 
+// partOf leaves out of a host that was granted what is only the server's default.
+func (o HostOptions) partOf(granted model.Host) model.Host {
+	part := model.Host{Runtime: o.Runtime, Mounts: o.Mounts, Entrypoints: o.Entrypoints, Volumes: o.Volumes}
+	if len(o.Kubectl) > 0 {
+		part.Cluster = granted.Cluster
+	}
+	return part
+}
+
 // host is the server's, with what a caller may change.
 func (s *server) host(wanted HostOptions) (model.Host, error) {
 	host := s.Host

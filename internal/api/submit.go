@@ -117,6 +117,9 @@ func (s *server) readSubmission(in *submitInput) (submission service.Submission,
 	maps.Copy(submission.Labels, labels)
 	submission.File.Lenient = submission.File.Lenient || in.Lenient
 	submission.Host, err = s.host(e.HostOptions)
+	if submission.OfSchedule() {
+		submission.Host = e.partOf(submission.Host)
+	}
 	return submission, err
 }
 

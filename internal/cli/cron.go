@@ -64,7 +64,7 @@ func (a *app) defineScheduleCommand(verb, short string, define func(schedules, c
 	}
 	var all cobra.Command
 	given.register(&all)
-	for _, name := range []string{"parameter", "parameter-file", "runtime", "mount", "entrypoint", "strict"} {
+	for _, name := range []string{"parameter", "parameter-file", "runtime", "mount", "volume", "kubectl", "entrypoint", "strict"} {
 		command.Flags().AddFlag(all.Flags().Lookup(name))
 	}
 	outputFlag(command, &format, formatJSON, formatName)

@@ -149,3 +149,16 @@ func TestTimesThatTheAlarmMissedAreReported(t *testing.T) {
 	triggertest.Must(r.s.Resume(ctx, "c"))(t)
 	expect(hour(1))
 }
+
+func TestAResubmittedRunCountsAsOneOfTheSchedules(t *testing.T) {
+	r := newRig(t, hourly+", concurrencyPolicy: Forbid")
+	r.fire(hour(0), Started)
+	r.DriveAll()
+	triggertest.Must(r.Resubmit(t.Context(), r.Names()[0], service.Resubmission{}))(t)
+	r.fire(hour(1), "Forbidden")
+	r.DriveAll()
+	if got := r.get(); got.Succeeded+got.Failed != 2 || len(got.Active) > 0 {
+		t.Errorf("got %+v", got)
+	}
+	r.fire(hour(2), Started)
+}

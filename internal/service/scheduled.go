@@ -25,6 +25,12 @@ func (s Submission) schedule() (name string, ok bool) {
 	return name, ok && name != "" && len(s.File.Data) == 0
 }
 
+// OfSchedule reports whether it runs a schedule by hand. Its Host then holds only what is to differ from the schedule's.
+func (s Submission) OfSchedule() bool {
+	_, ok := s.schedule()
+	return ok
+}
+
 func (s *Service) compileSchedule(ctx context.Context, name string, given Submission) (Launch, []model.Problem, error) {
 	schedules, ok := s.owners[ScheduleKind].(Schedules)
 	if !ok {

@@ -56,7 +56,11 @@ func (s *Service) Resubmit(ctx context.Context, name string, request Resubmissio
 		if program.Name != "" || program.GenerateName == "" {
 			program.Name, program.GenerateName = "", prefixLike(was.Name)
 		}
-		return Launch{Program: program, Host: was.Host, ScheduledAt: was.ScheduledAt}, nil
+		launch := Launch{Program: program, Host: was.Host, ScheduledAt: was.ScheduledAt}
+		if _, shared := s.owners[was.Owner.Kind].(SharedOwner); shared {
+			launch.Owner = model.Owner{Kind: was.Owner.Kind, Name: was.Owner.Name}
+		}
+		return launch, nil
 	})
 }
 
