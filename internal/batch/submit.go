@@ -18,13 +18,13 @@ import (
 type Request struct {
 	// Submission is what each row runs, with the parameters that all share. Its Name
 	// and Key are the batch's. Another request with that key is ErrConflict.
-	Submission service.Submission
+	Submission service.Submission `json:"Submission"`
 	// Rows has the parameters of each run. Without them, Sheet does, as CSV, TSV or JSON Lines.
 	// Their values are data, and override the Submission's.
-	Rows  [][]model.Parameter
-	Sheet model.File
+	Rows  [][]model.Parameter `json:"Rows"`
+	Sheet model.File          `json:"Sheet"`
 	// Parallelism is DefaultParallelism if 0.
-	Parallelism int
+	Parallelism int `json:"Parallelism"`
 }
 
 // Submit stores a batch and starts its first rows. Once it returns nil, every row will

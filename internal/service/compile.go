@@ -14,26 +14,27 @@ import (
 // Submission is a request to run a workflow file, or a playbook. Batches store
 // it and keys hash it, so a new field must be left out when it is empty.
 type Submission struct {
-	File model.File
+	File model.File `json:"File"`
 	// Template names a stored template to run in place of a File: a WorkflowTemplate,
 	// or else a ClusterWorkflowTemplate. It may say which, as in "clusterworkflowtemplate/NAME".
 	// "cronwf/NAME" is a schedule, with its parameters.
-	Template string
+	Template string `json:"Template"`
 	// Playbook is run in place of a File. It takes no Library, Parameters, Data or Entrypoint.
-	Playbook *playbook.Gathered `json:",omitempty"`
+	Playbook *playbook.Gathered `json:"Playbook,omitempty"`
 	// Library, Parameters and Entrypoint are as in spec.Options.
-	Library    []model.File
-	Parameters []model.Parameter
-	Entrypoint string
+	Library    []model.File      `json:"Library"`
+	Parameters []model.Parameter `json:"Parameters"`
+	Entrypoint string            `json:"Entrypoint"`
 	// Data holds parameters in whose values nothing is a tag. They override Parameters.
-	Data []model.Parameter
+	Data []model.Parameter `json:"Data"`
 	// Name or GenerateName replaces the file's. Labels are added to the file's.
-	Name, GenerateName string
-	Labels             map[string]string
+	Name         string            `json:"Name"`
+	GenerateName string            `json:"GenerateName"`
+	Labels       map[string]string `json:"Labels"`
 	// Host concerns only a laptop. With no Runtime, that chooses one.
-	Host model.Host
+	Host model.Host `json:"Host"`
 	// ScheduledAt, if set, is what the run reads as workflow.scheduledTime.
-	ScheduledAt model.Instant `json:",omitempty"`
+	ScheduledAt model.Instant `json:"ScheduledAt,omitempty"`
 	// Key, if set, makes a repeat of the submission return the same run.
 	Key string `json:"-"`
 }

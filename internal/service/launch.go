@@ -13,18 +13,18 @@ import (
 
 // Launch is a request to run a compiled program.
 type Launch struct {
-	Program *model.Program
+	Program *model.Program `json:"Program"`
 	// Name overrides the program's. A name that is taken gets a suffix.
-	Name        string
-	Host        model.Host
-	ScheduledAt model.Instant
-	Owner       model.Owner
+	Name        string        `json:"Name"`
+	Host        model.Host    `json:"Host"`
+	ScheduledAt model.Instant `json:"ScheduledAt"`
+	Owner       model.Owner   `json:"Owner"`
 	// Key, if set, makes a repeat of the launch return the same run. Another launch with that key is ErrConflict.
-	Key string
+	Key string `json:"Key"`
 	// Digest tells a repeat from another launch. By default it is that of the whole launch.
-	Digest string
+	Digest string `json:"Digest"`
 	// ID, if set, is the run's: a version 7 UUID that no other launch has. It needs a Key.
-	ID model.RunID `json:",omitempty"`
+	ID model.RunID `json:"ID,omitempty"`
 }
 
 // Launch stores a run and has it started. Once it returns nil, the run will

@@ -33,16 +33,18 @@ const (
 // Options says how to compile a playbook. They mean what ansible-playbook's flags do.
 type Options struct {
 	// Dir is the folder that relative paths start from. By default it is the root.
-	Dir string
+	Dir string `json:"Dir"`
 	// Inventories are files, folders, or hosts with commas. An extra variable is NAME=VALUE, JSON or @FILE.
-	Inventories, ExtraVars []string
+	Inventories []string `json:"Inventories"`
+	ExtraVars   []string `json:"ExtraVars"`
 	// Forks caps the hosts that take a task at once; 0 is 5.
-	Forks int
+	Forks int `json:"Forks"`
 	// Limit is a host pattern, or @FILE with one on each line.
-	Limit          string
-	Tags, SkipTags []string
+	Limit    string   `json:"Limit"`
+	Tags     []string `json:"Tags"`
+	SkipTags []string `json:"SkipTags"`
 	// Env is what lookup('env') reads. Only the variables that the playbook names are kept.
-	Env map[string]string `json:",omitempty"`
+	Env map[string]string `json:"Env,omitempty"`
 }
 
 type compiler struct {

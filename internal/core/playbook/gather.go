@@ -12,13 +12,13 @@ import (
 // Gathered is a playbook with all that compiling it reads, so that it can be compiled elsewhere.
 type Gathered struct {
 	// File is the playbook's path. It and the paths below start from Options.Dir, unless they are absolute.
-	File    string
-	Options Options
-	Files   []model.File
+	File    string       `json:"File"`
+	Options Options      `json:"Options"`
+	Files   []model.File `json:"Files"`
 	// Folders exist even if they hold none of the Files.
-	Folders []string
+	Folders []string `json:"Folders"`
 	// Modes has the permissions of the Files that a task is to preserve, by their names.
-	Modes map[string]uint32 `json:",omitempty"`
+	Modes map[string]uint32 `json:"Modes,omitempty"`
 }
 
 // Gather takes from files what Compile uses, and nothing else. The result is nil if any problem is an error.
