@@ -15,6 +15,7 @@ import (
 	"github.com/stile-workflows/stile/internal/cloud/machine"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/cloud/volume"
+	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -48,7 +49,9 @@ func New(settings *stack.Settings, config aws.Config) *Home {
 }
 
 // Admit implements service.Home.
-func (h *Home) Admit(program *model.Program) []model.Problem { return h.settings.Admit(program) }
+func (h *Home) Admit(program *model.Program) []model.Problem {
+	return append(h.settings.Admit(program), h.settings.AdmitHosts(play.Connections(program))...)
+}
 
 // Start implements service.Home.
 func (h *Home) Start(ctx context.Context, id model.RunID, generation int) error {

@@ -10,11 +10,8 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// Router is an Executor that hands each task to the one for its action. A nil
-// field is a kind of step that cannot run here.
-type Router struct {
-	Pod, HTTP, Lambda, Module Executor
-}
+// Router is an Executor that hands each task to the one for its kind.
+type Router map[model.Kind]Executor
 
 // Execute implements Executor. A panic ends the one attempt, not every run of the process.
 func (r Router) Execute(ctx context.Context, task *model.Task, ready func(ip string)) (result model.Result) {
@@ -28,26 +25,11 @@ func (r Router) Execute(ctx context.Context, task *model.Task, ready func(ip str
 			result = fault(model.ReasonLost, "a fault in stile hid the step's outcome; please report it, with the stack in stile's own log")
 		}
 	}()
-	chosen := r.choose(&task.Action)
+	chosen := r[task.Action.Kind()]
 	if chosen == nil {
 		return fault(model.ReasonCannotStart, fmt.Sprintf("a %s step cannot run here", task.Action.Kind()))
 	}
 	return chosen.Execute(ctx, task, ready)
-}
-
-func (r Router) choose(action *model.Action) Executor {
-	switch {
-	case action.Pod != nil:
-		return r.Pod
-	case action.HTTP != nil:
-		return r.HTTP
-	case action.Lambda != nil:
-		return r.Lambda
-	case action.Module != nil:
-		return r.Module
-	default:
-		return nil
-	}
 }
 
 func fault(reason model.Reason, message string) model.Result {

@@ -20,7 +20,7 @@ func (n named) Execute(context.Context, *model.Task, func(string)) model.Result 
 }
 
 func TestRouter(t *testing.T) {
-	all := executor.Router{Pod: named("pod"), HTTP: named("http"), Lambda: named("lambda"), Module: named("module")}
+	all := executor.Router{model.KindPod: named("pod"), model.KindHTTP: named("http"), model.KindLambda: named("lambda"), model.KindModule: named("module")}
 	for _, c := range []struct {
 		router  executor.Router
 		action  model.Action
@@ -33,7 +33,7 @@ func TestRouter(t *testing.T) {
 		{all, model.Action{Module: &model.Module{}}, model.Succeeded, "module"},
 		{all, model.Action{Suspend: &model.Suspend{}}, model.Error, "a Suspend step cannot run here"},
 		{executor.Router{}, model.Action{Pod: &model.Pod{}}, model.Error, "a Pod step cannot run here"},
-		{executor.Router{Pod: named("panic")}, model.Action{Pod: &model.Pod{}}, model.Error, "a fault in stile"},
+		{executor.Router{model.KindPod: named("panic")}, model.Action{Pod: &model.Pod{}}, model.Error, "a fault in stile"},
 	} {
 		got := c.router.Execute(t.Context(), &model.Task{Action: c.action}, nil)
 		if got.Phase != c.phase || !strings.HasPrefix(got.Message, c.message) || strings.Contains(got.Message, "hunter2") {

@@ -141,10 +141,10 @@ func Open(config Config) (*Home, error) {
 	h.driver = &driver.Driver{
 		Runs: h.runs, Home: h, Capacity: capacity, Poll: poll, Log: h.log,
 		Executor: h.live.around(executor.Router{
-			Pod:    &runtimeChooser{pods: h.pods, asked: h.runtime},
-			Module: h.modules,
-			HTTP:   httpstep.New(httpstep.Config{Secrets: h.secrets}),
-			Lambda: lambdastep.New(lambdastep.Config{AWS: aws}),
+			model.KindPod:    &runtimeChooser{pods: h.pods, asked: h.runtime},
+			model.KindModule: h.modules,
+			model.KindHTTP:   httpstep.New(httpstep.Config{Secrets: h.secrets}),
+			model.KindLambda: lambdastep.New(lambdastep.Config{AWS: aws}),
 		}),
 	}
 	h.Hub = hub.New(service.New(h.runs, h))

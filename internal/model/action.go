@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"strings"
+	"time"
+)
 
 // Action is what a leaf does. Exactly one field is set.
 type Action struct {
@@ -11,205 +15,91 @@ type Action struct {
 	Module  *Module  `json:"module,omitempty"`
 }
 
-// Kind is the kind of the nodes that perform the action.
-func (a *Action) Kind() Kind {
-	switch {
-	case a.HTTP != nil:
-		return KindHTTP
-	case a.Lambda != nil:
-		return KindLambda
-	case a.Suspend != nil:
-		return KindSuspend
-	case a.Module != nil:
-		return KindModule
-	default:
-		return KindPod
-	}
-}
-
-// MainContainer names the container whose output and files are a pod's outputs.
-const MainContainer = "main"
-
-// Pod is a script, a container or a container set: processes that share volumes.
-type Pod struct {
-	// Containers has one element, named MainContainer, unless Set is true.
-	Containers []Container `json:"containers"`
-	// Set shows each container as a node of its own.
-	Set bool `json:"set,omitempty"`
-	// SetRetries is how often a failed member of a set is run again, SetRetryDelay apart.
-	SetRetries    string `json:"setRetries,omitempty"`
-	SetRetryDelay string `json:"setRetryDelay,omitempty"`
-	// Init containers run first, in order. Sidecars run until Containers have ended.
-	Init     []Container `json:"init,omitempty"`
-	Sidecars []Container `json:"sidecars,omitempty"`
-	// Volumes holds only those that a container mounts.
-	Volumes []Volume `json:"volumes,omitempty"`
-	// Daemon lets dependants start once the pod is ready, and stops it when its group ends.
-	Daemon         bool   `json:"daemon,omitempty"`
-	ServiceAccount string `json:"serviceAccount,omitempty"`
-	// PullSecrets name the secrets that hold credentials for the images' registries.
-	PullSecrets []string `json:"pullSecrets,omitempty"`
-	// HostAliases are lines for each container's /etc/hosts.
-	HostAliases []HostAlias `json:"hostAliases,omitempty"`
-	// Kube, if set, is what the main container does. That then has no image and no command.
-	Kube *Kube `json:"kube,omitempty"`
-	// HostNetwork gives it the network of its machine, where it would have one of its own.
-	HostNetwork bool `json:"hostNetwork,omitempty"`
-	// Arch is the processor that it must run on, such as arm64. Empty is any.
-	Arch string `json:"arch,omitempty"`
-	// SharedFiles lets every container's user read the files of its volumes, whatever their modes, as an fsGroup does.
-	SharedFiles bool `json:"sharedFiles,omitempty"`
-	// Patch is set in a Program, and never in a Task, if a podSpecPatch holds tags. The
-	// fields above then say what is known before the step starts.
-	Patch *PodPatch `json:"patch,omitempty"`
-}
-
-// PodPatch is what a pod is made from once the tags of its patches can be filled.
-type PodPatch struct {
-	// Base is the unpatched pod, as JSON with tags inside its strings.
-	Base string `json:"base"`
-	// Texts are the workflow's podSpecPatch and then the template's, as written.
-	Texts []string `json:"texts"`
-	// Fields has what each fieldPath stands for.
-	Fields map[string]string `json:"fields,omitempty"`
-}
-
-// HostAlias gives an address more names.
-type HostAlias struct {
-	IP    string   `json:"ip"`
-	Names []string `json:"names"`
-}
-
-// All returns the init containers, the containers and the sidecars, in that order.
-func (p *Pod) All() []Container { return slices.Concat(p.Init, p.Containers, p.Sidecars) }
-
-// Container is one process. With no Image it runs on the host.
-type Container struct {
-	Name    string   `json:"name"`
-	Image   string   `json:"image,omitempty"`
-	Command []string `json:"command,omitempty"`
-	Args    []string `json:"args,omitempty"`
-	// Source is a script, whose file's path follows Args.
-	Source     string    `json:"source,omitempty"`
-	WorkingDir string    `json:"workingDir,omitempty"`
-	Env        []EnvVar  `json:"env,omitempty"`
-	EnvFrom    []EnvFrom `json:"envFrom,omitempty"`
-	Mounts     []Mount   `json:"mounts,omitempty"`
-	// After names the members of the set that must succeed first.
-	After     []string `json:"after,omitempty"`
-	Readiness *Probe   `json:"readiness,omitempty"`
-	// The container is stopped if Startup does not pass in time, or if Liveness fails after that.
-	Startup  *Probe `json:"startup,omitempty"`
-	Liveness *Probe `json:"liveness,omitempty"`
-	// CPU, Memory and Disk, which is ephemeral-storage, are Kubernetes quantities.
-	CPU    string `json:"cpu,omitempty"`
-	Memory string `json:"memory,omitempty"`
-	Disk   string `json:"disk,omitempty"`
-	// Devices has the quantity of each other resource that it asks for, such as nvidia.com/gpu.
-	Devices  map[string]string `json:"devices,omitempty"`
-	Security Security          `json:"security,omitzero"`
-	// Pull is the imagePullPolicy: Always, IfNotPresent, Never, or empty.
-	Pull string `json:"pull,omitempty"`
-}
-
-// Security is a container's securityContext, on top of its pod's.
-type Security struct {
-	// User and Group replace the image's.
-	User  *int64 `json:"user,omitempty"`
-	Group *int64 `json:"group,omitempty"`
-	// NonRoot keeps the container from starting as root.
-	NonRoot      bool `json:"nonRoot,omitempty"`
-	ReadOnlyRoot bool `json:"readOnlyRoot,omitempty"`
-	Privileged   bool `json:"privileged,omitempty"`
-	// Capabilities are those that it adds, without CAP_.
-	Capabilities []string `json:"capabilities,omitempty"`
-}
-
-// EnvVar is an environment variable. Only Value undergoes $(VAR) expansion.
-type EnvVar struct {
-	Name      string  `json:"name"`
-	Value     string  `json:"value,omitempty"`
-	Secret    *KeyRef `json:"secret,omitempty"`
-	ConfigMap *KeyRef `json:"configMap,omitempty"`
-}
-
-// EnvFrom makes a variable of every key of a secret or a ConfigMap.
-type EnvFrom struct {
-	Prefix    string  `json:"prefix,omitempty"`
-	Secret    *KeyRef `json:"secret,omitempty"`
-	ConfigMap *KeyRef `json:"configMap,omitempty"`
-}
-
-// Volume is a folder that containers mount.
-type Volume struct {
-	Name string     `json:"name"`
-	Kind VolumeKind `json:"kind"`
-	// Source names the secret or the ConfigMap.
-	Source *KeyRef `json:"source,omitempty"`
-	// Files maps the source's keys to paths in the volume. Empty is every key, under its own name.
-	Files map[string]string `json:"files,omitempty"`
-	// Outside is the claimName or the hostPath, which the user maps to a place of the home's.
-	Outside string `json:"outside,omitempty"`
-	// Mode is that of its files, by default 0644.
-	Mode *uint32 `json:"mode,omitempty"`
-	// Texts has the files of a VolumeText, by path.
-	Texts map[string]string `json:"texts,omitempty"`
-	// Parts are the volumes, with no names, whose files a VolumeProjected holds.
-	Parts []Volume `json:"parts,omitempty"`
-}
-
-// Sources returns the parts of a projected volume, or else the volume itself.
-func (v Volume) Sources() []Volume {
-	if v.Kind == VolumeProjected {
-		return v.Parts
-	}
-	return []Volume{v}
-}
-
-// VolumeKind says what a volume holds and how long it lasts.
-type VolumeKind string
-
-// The kinds of volume.
+// The kinds of leaf.
 const (
-	VolumeOfStep    VolumeKind = "step" // emptyDir
-	VolumeOfRun     VolumeKind = "run"  // volumeClaimTemplates
-	VolumeSecret    VolumeKind = "secret"
-	VolumeConfigMap VolumeKind = "configMap"
-	VolumeClaim     VolumeKind = "claim" // persistentVolumeClaim
-	VolumeHostPath  VolumeKind = "hostPath"
-	VolumeText      VolumeKind = "text" // downwardAPI
-	VolumeProjected VolumeKind = "projected"
+	KindPod     Kind = "Pod"
+	KindHTTP    Kind = "HTTP"
+	KindLambda  Kind = "Lambda"
+	KindSuspend Kind = "Suspend"
+	KindModule  Kind = "Module"
 )
 
-// Given reports whether a step is given the volume's files, and cannot change them.
-func (k VolumeKind) Given() bool {
-	return k == VolumeSecret || k == VolumeConfigMap || k == VolumeText || k == VolumeProjected
+// LeafKinds has a row for each field of Action.
+var LeafKinds = []LeafKind{
+	{KindPod, ByProcess, 0, func(a *Action) (Operation, bool) { return a.Pod, a.Pod != nil }},
+	{KindHTTP, ByRequest, 30 * time.Second, func(a *Action) (Operation, bool) { return a.HTTP, a.HTTP != nil }},
+	{KindLambda, ByRequest, 5 * time.Minute, func(a *Action) (Operation, bool) { return a.Lambda, a.Lambda != nil }},
+	{KindSuspend, ByWaiting, 0, func(a *Action) (Operation, bool) { return a.Suspend, a.Suspend != nil }},
+	{KindModule, ByProcess, 0, func(a *Action) (Operation, bool) { return a.Module, a.Module != nil }},
 }
 
-// Mount places a volume in a container.
-type Mount struct {
-	Volume   string `json:"volume"`
-	Path     string `json:"path"`
-	SubPath  string `json:"subPath,omitempty"`
-	ReadOnly bool   `json:"readOnly,omitempty"`
-	// Expand has each $(VAR) in SubPath replaced, as in a subPathExpr.
-	Expand bool `json:"expand,omitempty"`
+// LeafKind is what all the leaves of one kind have in common.
+type LeafKind struct {
+	Kind   Kind
+	Manner Manner
+	// Timeout applies, in every home, to one that declares none. 0 leaves it to the home.
+	Timeout   time.Duration
+	operation func(*Action) (Operation, bool)
 }
 
-// Probe asks how a container is doing: by a command, else by a GET if Scheme is
-// set, else by a TCP connection.
-type Probe struct {
-	Command []string `json:"command,omitempty"`
-	Scheme  string   `json:"scheme,omitempty"`
-	Port    string   `json:"port,omitempty"`
-	Path    string   `json:"path,omitempty"`
-	Headers []Header `json:"headers,omitempty"`
+// Manner is how a leaf is performed.
+type Manner uint8
 
-	DelaySeconds   int `json:"delaySeconds,omitempty"`
-	PeriodSeconds  int `json:"periodSeconds,omitempty"`
-	TimeoutSeconds int `json:"timeoutSeconds,omitempty"`
-	// Failures is how many in a row stop a container, by default 3.
-	Failures int `json:"failures,omitempty"`
+// The manners. What is no leaf has none of them.
+const (
+	// ByProcess needs a machine. It has an exit code, and a log that grows while it runs.
+	ByProcess Manner = iota + 1
+	// ByRequest is a call to a service, whose answer is its result.
+	ByRequest
+	// ByWaiting needs no executor.
+	ByWaiting
+)
+
+// Operation is what the field of an Action holds.
+type Operation interface {
+	// Describe says what it does in a line, for stile plan.
+	Describe() string
+	// Facts are the texts that a test may expect of it, by their keys in a test file.
+	Facts() map[string]string
+	// Secrets are those that it names. It may hold nils and repeats.
+	Secrets() []*KeyRef
+	// Size adds up the bytes of the parts that can hold a large value.
+	Size() int
+}
+
+// Leaf reports whether nodes of this kind perform an action.
+func (k Kind) Leaf() bool { return k.Manner() != 0 }
+
+// Manner is how nodes of this kind are performed.
+func (k Kind) Manner() Manner {
+	for i := range LeafKinds {
+		if LeafKinds[i].Kind == k {
+			return LeafKinds[i].Manner
+		}
+	}
+	return 0
+}
+
+// Leaf returns the action's row of LeafKinds, and the field that is set. Both are zero if none is.
+func (a *Action) Leaf() (LeafKind, Operation) {
+	for _, row := range LeafKinds {
+		if operation, set := row.operation(a); set {
+			return row, operation
+		}
+	}
+	return LeafKind{}, nil
+}
+
+// Kind is that of the nodes that perform the action. It is empty if no field is set.
+func (a *Action) Kind() Kind {
+	row, _ := a.Leaf()
+	return row.Kind
+}
+
+// Operation returns the field that is set, or nil.
+func (a *Action) Operation() Operation {
+	_, operation := a.Leaf()
+	return operation
 }
 
 // HTTP is one request. Its result is the response's body.
@@ -224,6 +114,22 @@ type HTTP struct {
 	SuccessCondition string `json:"successCondition,omitempty"`
 }
 
+func (h *HTTP) method() string { return cmp.Or(strings.ToUpper(h.Method), "GET") }
+
+// Describe implements Operation.
+func (h *HTTP) Describe() string { return h.method() + " " + h.URL }
+
+// Facts implements Operation.
+func (h *HTTP) Facts() map[string]string {
+	return map[string]string{"request.method": h.method(), "request.url": h.URL, "request.body": h.Body}
+}
+
+// Secrets implements Operation.
+func (h *HTTP) Secrets() []*KeyRef { return HeaderSecrets(h.Headers) }
+
+// Size implements Operation.
+func (h *HTTP) Size() int { return len(h.Body) }
+
 // Header is an HTTP header, given as text or as a secret.
 type Header struct {
 	Name   string  `json:"name"`
@@ -231,16 +137,54 @@ type Header struct {
 	Secret *KeyRef `json:"secret,omitempty"`
 }
 
+// HeaderSecrets lists the secrets that headers name.
+func HeaderSecrets(headers []Header) (refs []*KeyRef) {
+	for _, header := range headers {
+		refs = append(refs, header.Secret)
+	}
+	return refs
+}
+
+// Payload is the JSON that a request carries.
+type Payload struct {
+	Text string `json:"payload,omitempty"`
+	// Structured says that it was written as a map or a list: it is JSON already, and its tags are filled inside its strings.
+	Structured bool `json:"structured,omitempty"`
+}
+
 // Lambda is one synchronous invocation. Its result is the function's response.
 type Lambda struct {
 	Function string `json:"function"`
-	// Payload is JSON text. If Structured, it was written as a map or a list:
-	// it is JSON already, and its tags are filled inside its strings.
-	Payload    string `json:"payload,omitempty"`
-	Structured bool   `json:"structured,omitempty"`
+	Payload
 }
+
+// Describe implements Operation.
+func (l *Lambda) Describe() string { return "invoke " + l.Function + " " + l.Text }
+
+// Facts implements Operation.
+func (l *Lambda) Facts() map[string]string {
+	return map[string]string{"function": l.Function, "payload": l.Text}
+}
+
+// Secrets implements Operation.
+func (*Lambda) Secrets() []*KeyRef { return nil }
+
+// Size implements Operation.
+func (l *Lambda) Size() int { return len(l.Text) }
 
 // Suspend waits for Duration, or without one until it is resumed.
 type Suspend struct {
 	Duration string `json:"duration,omitempty"`
 }
+
+// Describe implements Operation.
+func (s *Suspend) Describe() string { return "wait " + cmp.Or(s.Duration, "to be resumed") }
+
+// Facts implements Operation.
+func (*Suspend) Facts() map[string]string { return nil }
+
+// Secrets implements Operation.
+func (*Suspend) Secrets() []*KeyRef { return nil }
+
+// Size implements Operation.
+func (*Suspend) Size() int { return 0 }

@@ -7,8 +7,7 @@ package model
 // the module's own: Failed if it failed, and Error with ReasonUnreachable if
 // the host could not be reached.
 type Module struct {
-	// Name is "command", "shell", "copy", "file", "stat" or "setup". The core
-	// performs the others, and turns a template into a copy.
+	// Name is the module that the executor is to run. A template has become a copy by then.
 	Name string `json:"name"`
 	// Args is a JSON object with Ansible's names. A free-form command is "cmd", or "argv".
 	Args string `json:"args,omitempty"`
@@ -21,6 +20,30 @@ type Module struct {
 	BecomeUser string `json:"becomeUser,omitempty"`
 	// NoLog keeps its arguments and output out of logs and messages.
 	NoLog bool `json:"noLog,omitempty"`
+}
+
+// Describe implements Operation. It leaves out the arguments, which no_log may hide.
+func (m *Module) Describe() string { return m.Name }
+
+// Facts implements Operation.
+func (*Module) Facts() map[string]string { return nil }
+
+// Secrets implements Operation.
+func (m *Module) Secrets() []*KeyRef {
+	c := &m.Connection
+	if c.Secret == "" || c.Local {
+		return nil
+	}
+	return []*KeyRef{{Name: c.Secret, Key: SecretPrivateKey}, {Name: c.Secret, Key: SecretKnownHosts}}
+}
+
+// Size implements Operation.
+func (m *Module) Size() int {
+	bytes := len(m.Args)
+	for _, file := range m.Files {
+		bytes += len(file.Data)
+	}
+	return bytes
 }
 
 // ModuleFile is a file to copy.
@@ -53,20 +76,15 @@ type Connection struct {
 	Runner string `json:"runner,omitempty"`
 }
 
+// HostConnection is what is known, before a run, of how it will reach a host.
+// A field that only the run can settle holds a tag. If even Local is such a field, only Runner is set.
+type HostConnection struct {
+	Host string
+	Connection
+}
+
 // The keys of a Connection's Secret.
 const (
 	SecretPrivateKey = "privateKey"
 	SecretKnownHosts = "knownHosts"
 )
-
-// ModuleArguments lists the arguments that each module accepts, aliases
-// included. A copy's src, unless remote_src is set, and its content reach the
-// executor as Files.
-var ModuleArguments = map[string][]string{
-	"command": {"argv", "chdir", "cmd", "creates", "expand_argument_vars", "removes", "stdin", "stdin_add_newline", "strip_empty_ends"},
-	"shell":   {"chdir", "cmd", "creates", "executable", "removes", "stdin", "stdin_add_newline", "strip_empty_ends"},
-	"copy":    {"backup", "content", "dest", "directory_mode", "follow", "force", "group", "mode", "owner", "remote_src", "src", "validate"},
-	"file":    {"access_time", "dest", "follow", "force", "group", "mode", "modification_time", "name", "owner", "path", "recurse", "src", "state"},
-	"stat":    {"checksum", "checksum_algo", "checksum_algorithm", "dest", "follow", "get_attributes", "get_checksum", "get_mime", "name", "path"},
-	"setup":   {"filter", "gather_subset", "gather_timeout"},
-}

@@ -11,7 +11,7 @@ const WorkflowNode NodeID = 0
 // Kind is a node's type, as Argo names it.
 type Kind string
 
-// The kinds of node.
+// The kinds of node that are no leaves.
 const (
 	KindWorkflow  Kind = "Workflow"
 	KindSteps     Kind = "Steps"
@@ -19,19 +19,9 @@ const (
 	KindDAG       Kind = "DAG"
 	KindLoop      Kind = "TaskGroup"
 	KindRetry     Kind = "Retry"
-	KindPod       Kind = "Pod"
 	KindContainer Kind = "Container"
-	KindHTTP      Kind = "HTTP"
-	KindLambda    Kind = "Lambda"
-	KindSuspend   Kind = "Suspend"
-	KindModule    Kind = "Module"
 	KindSkipped   Kind = "Skipped" // a call that did not get to run its template
 )
-
-// Leaf reports whether nodes of this kind perform an action.
-func (k Kind) Leaf() bool {
-	return k == KindPod || k == KindHTTP || k == KindLambda || k == KindSuspend || k == KindModule
-}
 
 // Role is what a node is to its parent. The numbers are stored.
 type Role uint8

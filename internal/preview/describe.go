@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/artifact/location"
@@ -170,22 +169,12 @@ func sourcesOf[T any](value T) []string {
 func (r *rehearsed) addAction(node *Node, n *model.Node, template *model.Template) {
 	action := r.actions[n.ID]
 	switch {
-	case n.Kind == model.KindSuspend && template.Action.Suspend.Duration != "":
-		node.Action = "wait " + template.Action.Suspend.Duration
-	case n.Kind == model.KindSuspend:
-		node.Action = "wait to be resumed"
-	case action.HTTP != nil:
-		node.Action = cmp.Or(strings.ToUpper(action.HTTP.Method), "GET") + " " + action.HTTP.URL
-	case action.Lambda != nil:
-		node.Action = "invoke " + action.Lambda.Function + " " + action.Lambda.Payload
+	case n.Kind.Manner() == model.ByWaiting:
+		node.Action = template.Action.Operation().Describe()
 	case action.Resource() != nil:
 		node.Action = resourceCommand(action.Resource())
-	case action.Pod != nil:
-		var commands []string
-		for _, container := range action.Pod.Containers {
-			commands = append(commands, commandOf(container))
-		}
-		node.Action = strings.Join(commands, "; ")
+	case action.Operation() != nil:
+		node.Action = action.Operation().Describe()
 	}
 	node.Action, node.WaitsFor = strings.TrimSpace(model.ShowUnknown(node.Action)), sourcesOf(action)
 }
@@ -199,24 +188,7 @@ func resourceCommand(action *model.ResourceAction) string {
 			words = append(words, kube.TypeOf(r)+"/"+cmp.Or(r.Name, o.Text("metadata", "generateName")+"*"))
 		}
 	}
-	return commandOf(model.Container{Command: words})
-}
-
-func commandOf(c model.Container) string {
-	var words []string
-	for _, word := range slices.Concat(c.Command, c.Args) {
-		if word = model.ShowUnknown(word); word == "" || strings.ContainsAny(word, " \t\n\"") {
-			word = strconv.Quote(word)
-		}
-		words = append(words, word)
-	}
-	if c.Source != "" {
-		words = append(words, "SCRIPT")
-	}
-	if c.Image != "" {
-		words = append(words, "(in "+c.Image+")")
-	}
-	return strings.Join(words, " ")
+	return model.Container{Command: words}.Describe()
 }
 
 // notesOf tells of what hopeful took out, and of batches and delays. The template is nil for a loop.

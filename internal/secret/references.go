@@ -13,14 +13,8 @@ import (
 // all keys. One is Optional only if every use of it is.
 func References(task *model.Task) []model.KeyRef {
 	var refs references
-	if pod := task.Action.Pod; pod != nil {
-		refs.addPod(pod)
-	}
-	if request := task.Action.HTTP; request != nil {
-		refs.addHeaders(request.Headers)
-	}
-	if module := task.Action.Module; module != nil {
-		refs.addConnection(module.Connection)
+	if operation := task.Action.Operation(); operation != nil {
+		refs.add(operation.Secrets()...)
 	}
 	for _, a := range slices.Concat(task.Inputs, task.Artifacts) {
 		if a.Location != nil {
@@ -72,57 +66,9 @@ func (r *references) add(refs ...*model.KeyRef) {
 	}
 }
 
-func (r *references) addPod(pod *model.Pod) {
-	if pod.Kube != nil {
-		r.add(pod.Kube.Cluster.Kubeconfig)
-	}
-	for _, c := range pod.All() {
-		for _, env := range c.Env {
-			r.add(env.Secret)
-		}
-		for _, from := range c.EnvFrom {
-			r.add(from.Secret)
-		}
-		for _, probe := range []*model.Probe{c.Readiness, c.Startup, c.Liveness} {
-			if probe != nil {
-				r.addHeaders(probe.Headers)
-			}
-		}
-	}
-	for _, volume := range pod.Volumes {
-		r.addVolumes(volume.Sources())
-	}
-}
-
-func (r *references) addVolumes(volumes []model.Volume) {
-	for _, volume := range volumes {
-		if volume.Kind != model.VolumeSecret || volume.Source == nil {
-			continue
-		}
-		if len(volume.Files) == 0 {
-			r.add(volume.Source)
-		}
-		for _, key := range slices.Sorted(maps.Keys(volume.Files)) {
-			r.add(&model.KeyRef{Name: volume.Source.Name, Key: key, Optional: volume.Source.Optional})
-		}
-	}
-}
-
-func (r *references) addConnection(c model.Connection) {
-	if c.Secret != "" && !c.Local {
-		r.add(&model.KeyRef{Name: c.Secret, Key: model.SecretPrivateKey}, &model.KeyRef{Name: c.Secret, Key: model.SecretKnownHosts})
-	}
-}
-
-func (r *references) addHeaders(headers []model.Header) {
-	for _, header := range headers {
-		r.add(header.Secret)
-	}
-}
-
 func (r *references) addLocation(l *model.Location) {
 	if h := l.HTTP; h != nil {
-		r.addHeaders(h.Headers)
+		r.add(model.HeaderSecrets(h.Headers)...)
 		r.add(h.Username, h.Password, h.ClientCert, h.ClientKey)
 		if o := h.OAuth2; o != nil {
 			r.add(o.ClientID, o.ClientSecret, o.TokenURL)

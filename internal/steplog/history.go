@@ -30,7 +30,7 @@ type History struct {
 func HistoryOf(run model.RunID, n *model.Node, first int) History {
 	status := &n.Status
 	h := History{Last: Output{run, model.Attempt{Node: n.ID, Number: status.Attempt}}, First: first, Log: status.Log}
-	if prints := n.Kind == model.KindPod || n.Kind == model.KindModule; !prints || status.Attempt < first {
+	if n.Kind.Manner() != model.ByProcess || status.Attempt < first {
 		h.First = status.Attempt
 		return h
 	}

@@ -1,7 +1,6 @@
 package tester
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,34 +81,25 @@ func named(parameters []model.Parameter, name string) (string, error) {
 	return "", fmt.Errorf("it has %s", listed(names))
 }
 
+// factOfAction reads the facts that have parts, and leaves those that are one text to the kind of leaf.
 func factOfAction(check suite.Check, action *model.Action) (string, error) {
-	var facts map[suite.Fact]string
-	switch {
-	case action.HTTP != nil && check.Fact == suite.Headers:
+	switch resource := action.Resource(); {
+	case check.Fact == suite.Headers && action.HTTP != nil:
 		var headers []model.Parameter
 		for _, header := range action.HTTP.Headers {
 			headers = append(headers, model.Parameter{Name: strings.ToLower(header.Name), Value: header.Value + reference("secret", header.Secret)})
 		}
 		return named(headers, strings.ToLower(check.Key))
-	case action.HTTP != nil:
-		request := action.HTTP
-		facts = map[suite.Fact]string{suite.Method: cmp.Or(strings.ToUpper(request.Method), "GET"), suite.URL: request.URL, suite.Body: request.Body}
-	case action.Module != nil && check.Fact == suite.Args:
+	case check.Fact == suite.Args && action.Module != nil:
 		return named(argumentsOf(action.Module), check.Key)
-	case action.Lambda != nil:
-		facts = map[suite.Fact]string{suite.Function: action.Lambda.Function, suite.Payload: action.Lambda.Payload}
-	case action.Resource() != nil:
-		resource := action.Resource()
-		kubectl := model.Container{Command: []string{"kubectl", resource.Verb}, Args: resource.Flags}
-		facts = map[suite.Fact]string{suite.Command: command(kubectl, check.Operator), suite.Body: resource.Manifest}
-	case action.Pod != nil:
-		main := action.Pod.Containers[max(0, slices.IndexFunc(action.Pod.Containers, func(c model.Container) bool { return c.Name == model.MainContainer }))]
-		if check.Fact == suite.Env {
-			return named(environment(main), check.Key)
-		}
-		facts = map[suite.Fact]string{suite.Image: main.Image, suite.Script: main.Source, suite.Command: command(main, check.Operator)}
+	case check.Fact == suite.Command && resource != nil:
+		return command(model.Container{Command: []string{"kubectl", resource.Verb}, Args: resource.Flags}, check.Operator), nil
+	case check.Fact == suite.Command && action.Pod != nil:
+		return command(action.Pod.Main(), check.Operator), nil
+	case check.Fact == suite.Env && action.Pod != nil && resource == nil:
+		return named(environment(action.Pod.Main()), check.Key)
 	}
-	if fact, ok := facts[check.Fact]; ok {
+	if fact, ok := action.Operation().Facts()[string(check.Fact)]; ok {
 		return fact, nil
 	}
 	return "", fmt.Errorf("it is a step of the type %s", action.Kind())

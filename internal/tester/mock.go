@@ -39,7 +39,7 @@ func (t *trial) perform(task *model.Task) (model.Result, time.Duration, error) {
 		return model.Result{Verdict: *ending.Fault, Outputs: model.Outputs{Result: ending.Result}}, ending.Duration, nil
 	case task.Action.Module != nil:
 		return moduleEnded(task.Action.Module, ending), ending.Duration, nil
-	case task.Action.Pod != nil:
+	case task.Action.Kind().Manner() == model.ByProcess:
 		return exited(task, ending), ending.Duration, nil
 	default:
 		return answered(task, ending), ending.Duration, nil
@@ -53,7 +53,7 @@ func (t *trial) checkFit(ending *suite.Ending, st *step) error {
 	switch {
 	case kind == model.KindModule && ending.Result != nil && json.Unmarshal([]byte(*ending.Result), &map[string]any{}) != nil:
 		return t.fail(ending.At, "%s is a task, so its result is a map, such as {stdout: text}", st)
-	case ending.ExitCode != nil && kind != model.KindPod && kind != model.KindModule:
+	case ending.ExitCode != nil && kind.Manner() != model.ByProcess:
 		return t.fail(ending.At, "%s is no process, so it has no exitCode; fail it with a response's status, a functionError or an error", st)
 	case ending.Response != nil && kind != model.KindHTTP:
 		return t.fail(ending.At, "%s is not an http step, so it gets no response; give it a result", st)
@@ -117,7 +117,7 @@ func (t *trial) exampleMock(st *step) string {
 	switch task := st.task; {
 	case task.Action.HTTP != nil:
 		lines = append(lines, `    response: {status: 200, body: ""}`)
-	case task.Action.Lambda != nil || task.WantsResult:
+	case task.Action.Kind().Manner() == model.ByRequest || task.WantsResult:
 		lines = append(lines, `    result: ""`)
 	}
 	if files := filesOf(st.task); len(files) > 0 {

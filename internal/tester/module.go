@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/model/suite"
 	"github.com/stile-workflows/stile/internal/plain"
@@ -12,9 +13,10 @@ import (
 
 // moduleEnded is the result of a playbook's task: what its module reports when all goes well, under the mock's fields.
 func moduleEnded(module *model.Module, ending *suite.Ending) model.Result {
-	fields := map[string]any{"changed": module.Name != "stat" && module.Name != "setup"}
+	row := builtin.Named(module.Name)
+	fields := map[string]any{"changed": !row.ReadOnly}
 	code := *cmp.Or(ending.ExitCode, new(0))
-	if module.Name == "command" || module.Name == "shell" {
+	if row.Command {
 		fields["rc"], fields["stdout"], fields["stderr"] = code, "", ""
 	}
 	if ending.Result != nil {

@@ -49,9 +49,6 @@ func (s *Settings) Review(program *model.Program) []Finding {
 		}
 		judge(key, fmt.Sprintf("template %q", template.Name), task)
 	}
-	if program.Playbook != nil {
-		findings = append(findings, s.reviewHosts(program)...)
-	}
 	return findings
 }
 

@@ -28,21 +28,24 @@ func (s *Settings) Check(task *model.Task) error {
 }
 
 func (c *checker) task(task *model.Task) {
-	switch action := task.Action; {
-	case action.Pod != nil && action.Pod.Kube != nil:
+	switch action := &task.Action; action.Kind() {
+	case model.KindPod:
 		c.pod(action.Pod)
-		c.kube(task)
-	case action.Pod != nil:
-		c.pod(action.Pod)
-		c.place(task)
-	case action.Module != nil:
+		if action.Pod.Kube != nil {
+			c.kube(task)
+		} else {
+			c.place(task)
+		}
+	case model.KindModule:
 		c.module(task)
-	case action.Suspend == nil && task.Timeout > maxCallTimeout:
-		c.refuse("too long a call", "a timeout of %v is beyond the %v that a call may take on AWS; "+
-			"start the work with one step, and wait for it with a suspend step or retries", task.Timeout, maxCallTimeout)
-	}
-	if call := task.Action.Lambda; call != nil {
-		c.function(call.Function)
+	case model.KindHTTP:
+		c.request(task)
+	case model.KindLambda:
+		c.request(task)
+		c.function(action.Lambda.Function)
+	case model.KindSuspend, "": // The second is a group, which has only artifacts.
+	default:
+		c.refuse("an unknown kind of step", "a %s step cannot run on AWS", action.Kind())
 	}
 	for _, ref := range secret.References(task) {
 		c.secret(ref.Name)
@@ -51,6 +54,13 @@ func (c *checker) task(task *model.Task) {
 		if a.Location != nil && a.Location.S3 != nil {
 			c.bucket(a.Location.S3)
 		}
+	}
+}
+
+func (c *checker) request(task *model.Task) {
+	if task.Timeout > maxCallTimeout {
+		c.refuse("too long a call", "a timeout of %v is beyond the %v that a call may take on AWS; "+
+			"start the work with one step, and wait for it with a suspend step or retries", task.Timeout, maxCallTimeout)
 	}
 }
 

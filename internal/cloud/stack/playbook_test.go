@@ -7,6 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/stile-workflows/stile/internal/core/playbook"
+	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -21,6 +22,14 @@ func TestAdmitPlaybook(t *testing.T) {
 		{command + ", remote_user: ops, vars: {stile_ssh_secret: db-keys}", "", "", ""},
 		{command, reachable + " stile_runner='{{ zone }}'", "", ""},
 		{command, reachable + " stile_runner=gone", "stile_runner=quick", ""},
+		{"tasks: [{set_fact: {stile_ssh_secret: db-keys}}, {command: id}]", "ansible_user=ops", "", ""},
+		{"tasks: [{set_fact: {'{{ name }}': local}}, {command: id}]", "", "", ""},
+		{"tasks: [{command: id, when: reachable}, {command: id, loop: '{{ some }}'}, {command: id, run_once: true}]", "", "", ""},
+		{"tasks: [{block: [{debug: {}}], rescue: [{command: id}]}], handlers: [{name: h, command: id}]", "", "", ""},
+		{command + ", vars: {stile_runner: quick}", reachable + " stile_runner=gone", "", ""},
+		{command + ", vars: {stile_runner: gone}", reachable, "", `stile_runner "gone" names no runner`},
+		{"tasks: [{debug: {msg: stile_ssh_secret}}, {block: [{command: id}]}]", "ansible_user=ops", "", "no SSH keys"},
+		{command + ", connection: local", "ansible_connection=ssh", "", "no SSH keys"},
 		{command, "ansible_user=ops", "", `host "a": a runner has no SSH keys`},
 		{command, "stile_ssh_secret=db-keys", "", "set ansible_user"},
 		{command, reachable, "stile_ssh_secret=root", `the secret "root"`},
@@ -32,7 +41,7 @@ func TestAdmitPlaybook(t *testing.T) {
 		}
 		program, problems := playbook.Compile(files, "site.yml", playbook.Options{Inventories: []string{"hosts"}, ExtraVars: strings.Fields(c.extra)})
 		if program != nil {
-			problems = settings.Admit(program)
+			problems = append(settings.Admit(program), settings.AdmitHosts(play.Connections(program))...)
 		}
 		expect(t, fmt.Sprint(c), problems, c.want)
 	}

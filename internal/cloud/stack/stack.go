@@ -102,7 +102,7 @@ func (s *Settings) Limit(task *model.Task) time.Duration {
 }
 
 // RunsProcesses tells a task for a runner or for Fargate from a call.
-func RunsProcesses(task *model.Task) bool { return task.Action.Pod != nil || task.Action.Module != nil }
+func RunsProcesses(task *model.Task) bool { return task.Action.Kind().Manner() == model.ByProcess }
 
 // Span returns the longest that a function takes to perform a task that has a Timeout.
 func Span(task *model.Task) time.Duration {

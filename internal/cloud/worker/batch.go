@@ -57,22 +57,8 @@ func split(tasks []model.Task) (batches [][]model.Task) {
 }
 
 // weight adds up the parts of a task that can hold a large value.
-func weight(task *model.Task) (bytes int) {
-	switch action := task.Action; {
-	case action.HTTP != nil:
-		bytes = len(action.HTTP.Body)
-	case action.Lambda != nil:
-		bytes = len(action.Lambda.Payload)
-	case action.Pod != nil:
-		for _, container := range action.Pod.Containers {
-			bytes += len(container.Source)
-		}
-	case action.Module != nil:
-		bytes = len(action.Module.Args)
-		for _, file := range action.Module.Files {
-			bytes += len(file.Data)
-		}
-	}
+func weight(task *model.Task) int {
+	bytes := task.Action.Operation().Size()
 	for _, input := range task.Inputs {
 		if l := input.Location; l != nil && l.Raw != nil {
 			bytes += len(*l.Raw)

@@ -23,10 +23,10 @@ func NewExecutor(settings *stack.Settings, config aws.Config, bucket job.Bucket,
 	functions := lambdastep.New(lambdastep.Config{AWS: func(context.Context) (aws.Config, error) { return config, nil }})
 	processes := &runners{job.Lender{Settings: settings, Bucket: bucket, Secrets: secrets, Key: key}, functions, accounts}
 	return checked{settings, executor.Router{
-		Pod:    processes,
-		Module: processes,
-		HTTP:   httpstep.New(httpstep.Config{Secrets: secrets, Transport: stack.Transport(settings.Loopback)}),
-		Lambda: functions,
+		model.KindPod:    processes,
+		model.KindModule: processes,
+		model.KindHTTP:   httpstep.New(httpstep.Config{Secrets: secrets, Transport: stack.Transport(settings.Loopback)}),
+		model.KindLambda: functions,
 	}}
 }
 

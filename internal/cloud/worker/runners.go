@@ -75,7 +75,7 @@ func (r *runners) Execute(ctx context.Context, task *model.Task, _ func(string))
 // invoke calls a runner, and calls it again while it is waking, unless the step is stopped.
 func (r *runners) invoke(ctx context.Context, runner *stack.Runner, request job.Request, endBy time.Time, stopped <-chan struct{}) model.Result {
 	payload, _ := json.Marshal(request) // Bytes and strings always encode.
-	call := &model.Lambda{Function: runner.Function, Payload: string(payload)}
+	call := &model.Lambda{Function: runner.Function, Payload: model.Payload{Text: string(payload)}}
 	for {
 		timeout := max(time.Until(endBy).Round(time.Second), time.Second)
 		answer := r.functions.Execute(ctx, &model.Task{Timeout: timeout, Action: model.Action{Lambda: call}}, nil)

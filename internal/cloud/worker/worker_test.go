@@ -20,7 +20,7 @@ import (
 
 func calls(n int, payload string) (tasks []model.Task) {
 	for i := range n {
-		tasks = append(tasks, model.Task{Run: "run", Node: model.NodeID(i), Attempt: 1, Timeout: time.Minute, Action: model.Action{Lambda: &model.Lambda{Payload: payload}}})
+		tasks = append(tasks, model.Task{Run: "run", Node: model.NodeID(i), Attempt: 1, Timeout: time.Minute, Action: model.Action{Lambda: &model.Lambda{Payload: model.Payload{Text: payload}}}})
 	}
 	return tasks
 }
@@ -103,7 +103,7 @@ func (r *rig) check(err error) {
 
 func (r *rig) Execute(_ context.Context, task *model.Task, _ func(string)) model.Result {
 	r.executed.Add(1)
-	return model.Result{Outputs: model.Outputs{Result: &task.Action.Lambda.Payload}}
+	return model.Result{Outputs: model.Outputs{Result: &task.Action.Lambda.Text}}
 }
 
 func (r *rig) deliver() {

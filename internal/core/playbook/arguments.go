@@ -1,56 +1,19 @@
 package playbook
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
+	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
 	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/core/playbook/source"
-	"github.com/stile-workflows/stile/internal/model"
 )
-
-const moduleList = "command, shell, copy, template, file, stat, debug, set_fact, assert, fail"
-
-// moduleArguments is nil for a module that takes any.
-var moduleArguments = func() map[string][]string {
-	all := maps.Clone(model.ModuleArguments)
-	copied := slices.DeleteFunc(slices.Clone(all["copy"]), func(name string) bool { return name == "content" || name == "remote_src" })
-	maps.Copy(all, map[string][]string{
-		"template":      also(copied, "trim_blocks lstrip_blocks"),
-		"debug":         {"msg", "var", "verbosity"},
-		"assert":        {"that", "fail_msg", "msg", "success_msg", "quiet"},
-		"fail":          {"msg"},
-		"set_fact":      nil,
-		"include_tasks": {"file", "apply"},
-		"import_tasks":  {"file"},
-	})
-	return all
-}()
-
-// moduleNamed returns the short name of the module that a key stands for, or nothing.
-func moduleNamed(key string) string {
-	name := strings.TrimPrefix(strings.TrimPrefix(key, "ansible.builtin."), "ansible.legacy.")
-	if _, ok := moduleArguments[name]; !ok {
-		return ""
-	}
-	return name
-}
-
-// requiredArguments lists, for each module, the sets of which exactly one argument must be given.
-var requiredArguments = map[string][]string{
-	"command": {"cmd argv"}, "shell": {"cmd"}, "copy": {"src content", "dest"}, "template": {"src", "dest"},
-	"file": {"path dest name"}, "stat": {"path dest name"}, "assert": {"that"}, "include_tasks": {"file"}, "import_tasks": {"file"},
-}
-
-// freeForm names the argument that a module's bare text is.
-var freeForm = map[string]string{"command": "cmd", "shell": "cmd", "include_tasks": "file", "import_tasks": "file"}
 
 // arguments reads a module's map or its NAME=VALUE words, and the task's args.
 func (c *compiler) arguments(task, key *document.Node, module string) *jinja.Dict {
-	args, accepted := jinja.NewDict(), moduleArguments[module]
+	args, accepted := jinja.NewDict(), builtin.Named(module).Arguments
 	for _, n := range []*document.Node{task.Get("args"), task.Get(key.Text)} {
 		if n == nil {
 			continue
@@ -74,7 +37,7 @@ func (c *compiler) arguments(task, key *document.Node, module string) *jinja.Dic
 }
 
 func (c *compiler) checkRequired(key *document.Node, module string, args *jinja.Dict) {
-	for _, set := range requiredArguments[module] {
+	for _, set := range builtin.Named(module).Required {
 		names := strings.Fields(set)
 		given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return args.At(name) == nil })
 		if len(given) == 0 {
@@ -98,10 +61,11 @@ func (c *compiler) argumentsAt(n *document.Node, module string, isArgs bool) *ji
 	} else if !isText {
 		text = n.Written()
 	}
-	bare, wanted := freeForm[module], source.AnyKey
+	row := builtin.Named(module)
+	bare, wanted := row.FreeForm, source.AnyKey
 	if bare != "" {
 		wanted = func(key string) bool {
-			return key != "cmd" && key != "argv" && slices.Contains(moduleArguments[module], key)
+			return key != "cmd" && key != "argv" && slices.Contains(row.Arguments, key)
 		}
 	}
 	given, rest := source.Pairs(text, wanted)

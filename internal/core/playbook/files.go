@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
+	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
 	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/core/playbook/source"
@@ -44,7 +45,7 @@ func (c *compiler) wantFilesOf(n, key *document.Node, module string, args *jinja
 	if spread, ok := args.At(play.Spread).(string); ok && name == "" {
 		name = "{{ (" + strings.Trim(spread, "{}") + ").src }}"
 	}
-	kind := map[string]string{"copy": "files", "template": "templates"}[module]
+	kind := builtin.Named(module).Folder
 	if remote, _ := jinja.Bool(args.At("remote_src")); kind == "" || name == "" || remote {
 		return
 	}

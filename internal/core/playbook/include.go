@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/stile-workflows/stile/internal/core/document"
+	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
 	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/core/playbook/source"
@@ -107,7 +108,7 @@ func holdsTasks(root *document.Node, likely bool) bool {
 		return cmp.Or(n.Get("hosts"), n.Get("import_playbook"), n.Get("ansible.builtin.import_playbook")) != nil
 	}
 	isTask := func(n *document.Node) bool {
-		return n.Get("block") != nil || slices.ContainsFunc(n.Fields, func(field document.Field) bool { return moduleNamed(field.Key.Text) != "" })
+		return n.Get("block") != nil || slices.ContainsFunc(n.Fields, func(field document.Field) bool { return builtin.Named(field.Key.Text).Name != "" })
 	}
 	return !slices.ContainsFunc(root.Items, isPlay) && (likely || slices.ContainsFunc(root.Items, isTask))
 }

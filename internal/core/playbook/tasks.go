@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
+	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
 	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/model"
@@ -170,7 +171,7 @@ func (c *compiler) onEachHost(part *model.Part, keywords *jinja.Dict) model.Call
 func (c *compiler) moduleOf(n *document.Node) (key *document.Node, module string) {
 	var others []*document.Node
 	for _, field := range n.Fields {
-		switch name, named := field.Key.Text, moduleNamed(field.Key.Text); {
+		switch name, named := field.Key.Text, builtin.Named(field.Key.Text).Name; {
 		case named != "" && key != nil:
 			c.Errorf(field.Key, "a task has one module, but this has %s and %s; start another task with -", module, named)
 			return nil, ""
@@ -183,11 +184,12 @@ func (c *compiler) moduleOf(n *document.Node) (key *document.Node, module string
 	switch {
 	case key != nil:
 	case len(others) > 0:
-		c.Refuse(others[0], "the module "+jinja.Quote(others[0].Text), "use "+moduleList+c.Suggest(others[0].Text, slices.Values(strings.Split(moduleList, ", "))))
+		name, listed := others[0].Text, builtin.Listed()
+		c.Refuse(others[0], "the module "+jinja.Quote(name), "use "+strings.Join(listed, ", ")+c.Suggest(name, slices.Values(listed)))
 	case n.Get("action") != nil || n.Get("local_action") != nil:
 		c.keywords(n, "a task", taskKeywords)
 	default:
-		c.Errorf(n, "the task has no module; use %s", moduleList)
+		c.Errorf(n, "the task has no module; use %s", strings.Join(builtin.Listed(), ", "))
 	}
 	return key, module
 }

@@ -158,6 +158,9 @@ func (r *Run) prepareBody(n *node) (err error) {
 	template := r.template(n)
 	if template.Action != nil {
 		n.Kind = template.Action.Kind()
+		if n.Kind == "" {
+			return calleeError{fmt.Errorf("the template %q is a kind of step that this stile does not know; upgrade it", template.Name), model.ReasonCannotStart}
+		}
 		return nil
 	}
 	group, s := template.Group, r.inside(n)

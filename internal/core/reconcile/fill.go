@@ -10,24 +10,34 @@ import (
 
 // fill returns a copy of a part of the program with the tags in all of its
 // strings filled. Argo allows a tag in any string, so a new field needs no code here.
-func fill[T any](s scope, value T) (T, error) { return mapTexts(value, s.render) }
+func fill[T any](s scope, value T) (T, error) {
+	err := rewriter{s.render, s.renderJSON}.inPlace(reflect.ValueOf(&value).Elem())
+	return value, err
+}
+
+func (s scope) renderJSON(text string) (string, error) {
+	return s.expressions.RenderJSON(text, s.env())
+}
 
 // textMap gives the text that takes another's place.
 type textMap func(string) (string, error)
 
 func mapTexts[T any](value T, replace textMap) (T, error) {
-	err := replace.inPlace(reflect.ValueOf(&value).Elem())
+	err := rewriter{replace, replace}.inPlace(reflect.ValueOf(&value).Elem())
 	return value, err
 }
 
+// rewriter replaces the strings of a value: a structured payload by json, and all others by text.
+type rewriter struct{ text, json textMap }
+
 // inPlace copies what v points to before changing it, since the program is shared.
-func (replace textMap) inPlace(v reflect.Value) error {
+func (replace rewriter) inPlace(v reflect.Value) error {
 	if v.IsZero() {
 		return nil
 	}
 	switch v.Kind() {
 	case reflect.String:
-		text, err := replace(v.String())
+		text, err := replace.text(v.String())
 		v.SetString(text)
 		return err
 	case reflect.Pointer:
@@ -36,6 +46,9 @@ func (replace textMap) inPlace(v reflect.Value) error {
 		v.Set(copied)
 		return replace.inPlace(copied.Elem())
 	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[model.Payload]() && v.Addr().Interface().(*model.Payload).Structured {
+			replace.text = replace.json
+		}
 		return replace.each(v.NumField(), v.Field)
 	case reflect.Slice:
 		copied := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
@@ -58,7 +71,7 @@ func (replace textMap) inPlace(v reflect.Value) error {
 	return nil
 }
 
-func (replace textMap) each(count int, part func(int) reflect.Value) error {
+func (replace rewriter) each(count int, part func(int) reflect.Value) error {
 	for i := range count {
 		if err := replace.inPlace(part(i)); err != nil {
 			return err

@@ -7,12 +7,6 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// How long the calls that declare no timeout may take, in every home.
-const (
-	defaultHTTPTimeout   = 30 * time.Second
-	defaultLambdaTimeout = 5 * time.Minute
-)
-
 // task fills in all that an executor needs for a leaf's next attempt.
 func (r *Run) task(n *node) (task model.Task, err error) {
 	template, s, submission := r.template(n), r.inside(n), &r.state.Submission
@@ -25,7 +19,7 @@ func (r *Run) task(n *node) (task model.Task, err error) {
 	if pod := template.Action.Pod; pod != nil {
 		task.Action.Pod, patchedLimit, err = s.pod(pod)
 	} else {
-		task.Action, err = s.action(template.Action)
+		task.Action, err = fill(s, *template.Action)
 	}
 	if err != nil {
 		return task, err
@@ -33,28 +27,15 @@ func (r *Run) task(n *node) (task model.Task, err error) {
 	if task.Timeout, err = r.timeLimit(n); err != nil {
 		return task, err
 	}
-	switch {
-	case task.Action.Pod != nil:
-		task.Timeout = shorter(task.Timeout, patchedLimit)
+	task.Timeout = shorter(task.Timeout, patchedLimit)
+	if task.Timeout == 0 {
+		kind, _ := template.Action.Leaf()
+		task.Timeout = kind.Timeout
+	}
+	if task.Action.Pod != nil {
 		err = s.completePod(&task)
-	case task.Timeout == 0 && task.Action.HTTP != nil:
-		task.Timeout = defaultHTTPTimeout
-	case task.Timeout == 0 && task.Action.Lambda != nil:
-		task.Timeout = defaultLambdaTimeout
 	}
 	return task, err
-}
-
-func (s scope) action(declared *model.Action) (model.Action, error) {
-	if declared.Lambda == nil || !declared.Lambda.Structured {
-		return fill(s, *declared)
-	}
-	function, err := s.render(declared.Lambda.Function)
-	if err != nil {
-		return model.Action{}, err
-	}
-	payload, err := s.expressions.RenderJSON(declared.Lambda.Payload, s.env())
-	return model.Action{Lambda: &model.Lambda{Function: function, Payload: payload}}, err
 }
 
 // completePod adds what a pod takes from the workflow, and the files that it is to leave.

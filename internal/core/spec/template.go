@@ -110,18 +110,21 @@ func (s scope) header(written syntax.HTTPHeader) model.Header {
 
 func (s scope) lambda(written *syntax.Lambda) *model.Lambda {
 	s.require(written.At, "a lambda template", "function")
-	call, payload := &model.Lambda{Function: s.text(written.Function)}, written.Payload
-	switch {
-	case payload == nil:
-	case payload.Kind != document.String:
-		call.Payload, call.Structured = s.json(payload), true
-	default:
-		call.Payload = s.text(document.Text{Value: payload.Text, At: payload})
-		if call.Payload != "" && !hasTags(call.Payload) && !json.Valid([]byte(call.Payload)) {
-			s.report.Errorf(payload, "payload must be JSON text, or a map or a list")
-		}
+	return &model.Lambda{Function: s.text(written.Function), Payload: s.payload(written.Payload)}
+}
+
+func (s scope) payload(written *document.Node) model.Payload {
+	if written == nil {
+		return model.Payload{}
 	}
-	return call
+	if written.Kind != document.String {
+		return model.Payload{Text: s.json(written), Structured: true}
+	}
+	text := s.text(document.Text{Value: written.Text, At: written})
+	if text != "" && !hasTags(text) && !json.Valid([]byte(text)) {
+		s.report.Errorf(written, "payload must be JSON text, or a map or a list")
+	}
+	return model.Payload{Text: text}
 }
 
 func (s scope) retry(written *syntax.RetryStrategy) *model.Retry {

@@ -56,7 +56,7 @@ func New(config Config) *Executor {
 
 // Execute implements executor.Executor.
 func (e *Executor) Execute(ctx context.Context, task *model.Task, _ func(string)) model.Result {
-	payload := []byte(cmp.Or(strings.TrimSpace(task.Action.Lambda.Payload), "{}"))
+	payload := []byte(cmp.Or(strings.TrimSpace(task.Action.Lambda.Text), "{}"))
 	if len(payload) > maxPayloadBytes {
 		return call.Ended(model.Error, model.ReasonLimitExceeded,
 			"the payload is %d bytes, and Lambda takes at most 6 MB (%d): put the data in S3 and pass its key", len(payload), maxPayloadBytes)

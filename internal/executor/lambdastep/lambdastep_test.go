@@ -35,7 +35,7 @@ func serve(t *testing.T, handler http.HandlerFunc) (*lambdastep.Executor, *atomi
 }
 
 func task(function, payload string) *model.Task {
-	return &model.Task{Run: "run", Node: 7, Action: model.Action{Lambda: &model.Lambda{Function: function, Payload: payload}}}
+	return &model.Task{Run: "run", Node: 7, Action: model.Action{Lambda: &model.Lambda{Function: function, Payload: model.Payload{Text: payload}}}}
 }
 
 func refuse(status int, code string) http.HandlerFunc {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -23,7 +24,7 @@ func parseArguments(m *model.Module) (*arguments, error) {
 	if err := json.Unmarshal([]byte(cmp.Or(m.Args, "{}")), &a.values); err != nil {
 		return nil, fmt.Errorf("the arguments of %s are not a map", m.Name)
 	}
-	accepted := model.ModuleArguments[m.Name]
+	accepted := builtin.Named(m.Name).Arguments
 	for _, name := range slices.Sorted(maps.Keys(a.values)) {
 		if !slices.Contains(accepted, name) {
 			return nil, fmt.Errorf("%s has no argument %q; it takes %s", m.Name, name, strings.Join(accepted, ", "))

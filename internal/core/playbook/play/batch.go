@@ -29,11 +29,7 @@ func (e *evaluator) batches() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var terms []string
-	for _, term := range jinja.Flatten(jinja.Listed(pattern), 1, true) {
-		terms = append(terms, jinja.Text(term))
-	}
-	hosts, err := inventory.Match(e.playbook, strings.Join(terms, ","))
+	hosts, err := inventory.Match(e.playbook, patternOf(pattern))
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +50,15 @@ func (e *evaluator) batches() ([]string, error) {
 		batches, hosts = append(batches, strings.Join(hosts[:size], ",")), hosts[size:]
 	}
 	return batches, nil
+}
+
+// patternOf joins a play's hosts, which may be a list.
+func patternOf(hosts jinja.Value) string {
+	var terms []string
+	for _, term := range jinja.Flatten(jinja.Listed(hosts), 1, true) {
+		terms = append(terms, jinja.Text(term))
+	}
+	return strings.Join(terms, ",")
 }
 
 // BatchSize reads one value of serial. A percentage rounds down, but not to 0. Any other size below 1 is all.

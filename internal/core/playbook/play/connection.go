@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,13 +18,23 @@ type settings struct {
 	err error
 }
 
-// text returns the first of some variables that is set, or else a keyword.
+// written returns the first of some variables that is set, or else a keyword, with its templates unfilled.
+func (e *evaluator) written(keyword string, variables []string) (variable string, value jinja.Value) {
+	for _, name := range variables {
+		if value, _, ok := e.find(name); ok {
+			return name, value
+		}
+	}
+	return "", e.keyword(keyword)
+}
+
+// text fills what written finds.
 func (s *settings) text(keyword string, variables ...string) string {
-	var value jinja.Value
 	var err error
-	if i := slices.IndexFunc(variables, func(name string) bool { _, _, ok := s.find(name); return ok }); i >= 0 {
-		value, err = s.Read(variables[i])
-	} else if keyword != "" {
+	variable, value := s.written(keyword, variables)
+	if variable != "" {
+		value, err = s.Read(variable)
+	} else if value != nil {
 		value, err = s.setting(keyword)
 	}
 	if value == nil || value == (jinja.Omit{}) {
@@ -52,7 +61,7 @@ func (e *evaluator) delegate() (*host, error) {
 }
 
 func (e *evaluator) connect(m *model.Module) (err error) {
-	s, c := settings{evaluator: e}, &m.Connection
+	s := settings{evaluator: e}
 	if e.target != e.host {
 		s.evaluator = e.on(e.target)
 	}
@@ -64,19 +73,31 @@ func (e *evaluator) connect(m *model.Module) (err error) {
 			m.BecomeUser = cmp.Or(s.text("become_user", "ansible_become_user"), "root")
 		}
 	}
-	c.Runner = s.text("", "stile_runner")
-	if c.Local = strings.HasSuffix(s.text("connection", "ansible_connection"), "local"); c.Local {
-		c.Dir, _ = e.play().keywords.At("dir").(string)
-		return s.err
-	}
-	c.Address = s.text("", "ansible_ssh_host", "ansible_host")
-	c.User = s.text("remote_user", "ansible_ssh_user", "ansible_user")
-	c.KeyFile = s.text("", "ansible_ssh_private_key_file", "ansible_private_key_file")
-	c.KnownHostsFile, c.Secret = s.text("", "stile_known_hosts_file"), s.text("", "stile_ssh_secret")
-	if port := s.text("port", "ansible_ssh_port", "ansible_port"); port != "" {
-		if c.Port, err = strconv.Atoi(port); err != nil {
-			return fmt.Errorf("the port must be a number, not %q", port)
-		}
+	if m.Connection, err = e.connection(s.text); err != nil {
+		return err
 	}
 	return s.err
+}
+
+// connection says how a host is reached. Each setting is read from some variables, or else from a keyword.
+func (e *evaluator) connection(read func(keyword string, variables ...string) string) (c model.Connection, err error) {
+	c.Runner = read("", "stile_runner")
+	switch kind := read("connection", "ansible_connection"); {
+	case kind == unsettled:
+		return c, nil
+	case strings.HasSuffix(kind, "local"):
+		c.Local = true
+		c.Dir, _ = e.play().keywords.At("dir").(string)
+		return c, nil
+	}
+	c.Address = read("", "ansible_ssh_host", "ansible_host")
+	c.User = read("remote_user", "ansible_ssh_user", "ansible_user")
+	c.KeyFile = read("", "ansible_ssh_private_key_file", "ansible_private_key_file")
+	c.KnownHostsFile, c.Secret = read("", "stile_known_hosts_file"), read("", "stile_ssh_secret")
+	if port := read("port", "ansible_ssh_port", "ansible_port"); port != "" {
+		if c.Port, err = strconv.Atoi(port); err != nil {
+			return c, fmt.Errorf("the port must be a number, not %q", port)
+		}
+	}
+	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
 	"github.com/stile-workflows/stile/internal/core/playbook/source"
 	"github.com/stile-workflows/stile/internal/model"
@@ -37,6 +38,10 @@ func (e *evaluator) act() (*model.Module, outcome, error) {
 	if err != nil {
 		return nil, outcome{}, err
 	}
+	if onHost := builtin.Named(e.task().Module).OnHost; onHost != "" {
+		module, err := e.module(onHost, args)
+		return module, outcome{}, err
+	}
 	var o outcome
 	switch e.task().Module {
 	case "debug":
@@ -50,8 +55,7 @@ func (e *evaluator) act() (*model.Module, outcome, error) {
 	case "include_tasks":
 		o, err = e.include(jinja.Text(args.At("file")))
 	default:
-		module, err := e.module(args)
-		return module, o, err
+		err = fmt.Errorf("there is no module %q", e.task().Module)
 	}
 	return nil, o, err
 }
@@ -161,14 +165,13 @@ func (e *evaluator) include(name string) (outcome, error) {
 	return outcome{}, fmt.Errorf("there is no file of tasks %q among the playbook's", name)
 }
 
-func (e *evaluator) module(args *jinja.Dict) (*model.Module, error) {
-	m := &model.Module{Name: e.task().Module, NoLog: e.hides()}
+func (e *evaluator) module(name string, args *jinja.Dict) (*model.Module, error) {
+	m := &model.Module{Name: name, NoLog: e.hides()}
 	err := e.connect(m)
 	if err == nil {
 		m.Env, err = e.environment()
 	}
-	if err == nil && m.Name == "template" {
-		m.Name = "copy"
+	if err == nil && e.task().Module == "template" {
 		m.Files, err = e.template(args)
 		args = args.Without("src", "trim_blocks", "lstrip_blocks")
 	} else if err == nil && m.Name == "copy" {

@@ -3,7 +3,7 @@ import { get } from "../lib/api.js";
 import { button, h, replace } from "../lib/dom.js";
 import { ended } from "../lib/phase.js";
 
-const printers = new Set(["Pod", "Container", "HTTP", "Lambda", "Module"]);
+const silent = new Set(["Workflow", "Steps", "StepGroup", "DAG", "TaskGroup", "Retry", "Skipped", "Suspend"]);
 const mostCharacters = 200_000;
 const settleMillis = 80;
 const followMillis = 1000;
@@ -12,7 +12,8 @@ const followMillis = 1000;
 const escapes = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f]/g;
 
 const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
-const prints = ({ node, children }) => printers.has(node?.type) || (node?.type === "Retry" && printers.has(children[0]?.node.type));
+const hasLog = (node) => Boolean(node?.type) && !silent.has(node.type);
+const prints = ({ node, children }) => hasLog(node) || (node?.type === "Retry" && hasLog(children[0]?.node));
 
 export class Log {
   element = h("section", { hidden: true });
