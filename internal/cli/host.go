@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,12 +27,10 @@ func (f *hostFlags) register(command *cobra.Command, entrypointUsage string) {
 		"have a folder stand for a persistentVolumeClaim or a hostPath, as `NAME=FOLDER`")
 }
 
-// read makes every path absolute, so that the run can continue from any folder.
+// read makes every path absolute, so that the run can continue from any folder. It leaves $STILE_RUNTIME
+// to the home, as the default of this machine: that must not reach an endpoint, or replace a stored choice.
 func (f *hostFlags) read(dir string) (host model.Host, template string, err error) {
-	host = model.Host{Runtime: cmp.Or(f.runtime, os.Getenv(pod.RuntimeVariable)), Entrypoints: map[string]string{}}
-	if host.Runtime != "" && !slices.Contains(pod.Runtimes, host.Runtime) {
-		return host, "", refuse("$%s is %q; choose from %s", pod.RuntimeVariable, host.Runtime, strings.Join(pod.Runtimes, ", "))
-	}
+	host = model.Host{Runtime: f.runtime, Entrypoints: map[string]string{}}
 	if host.Volumes, err = readVolumes(f.volumes); err != nil {
 		return host, "", err
 	}

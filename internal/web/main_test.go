@@ -68,6 +68,7 @@ func (m *machine) command(ctx context.Context, line string) *exec.Cmd {
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.Env = []string{
 		"PATH=" + scratch + string(os.PathListSeparator) + os.Getenv("PATH"), "STILE_HOME=" + filepath.Join(m.dir, ".home"), "WORK=" + m.dir,
+		"STILE_RUNTIME=sandbox", // so that no image is pulled
 	}
 	for name, value := range testenv.AWSVariables("http://127.0.0.1:1") {
 		command.Env = append(command.Env, name+"="+value)
