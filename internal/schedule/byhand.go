@@ -35,6 +35,12 @@ func (s *Schedules) Complete(ctx context.Context, name string, given service.Sub
 	if len(host.Mounts) > 0 {
 		given.Host.Mounts = host.Mounts
 	}
+	if len(host.Volumes) > 0 {
+		given.Host.Volumes = host.Volumes
+	}
+	if len(host.Cluster.Command) > 0 {
+		given.Host.Cluster = host.Cluster
+	}
 	if len(host.Entrypoints) > 0 {
 		given.Host.Entrypoints = host.Entrypoints
 	}
