@@ -72,6 +72,25 @@ func (c Client) Resolve(ctx context.Context, reference string) (Manifest, error)
 	return manifest, nil
 }
 
+// Digest is the part of Resolve that takes one request, which registries do not count as a pull.
+func (c Client) Digest(ctx context.Context, reference string) (string, error) {
+	parsed, err := Parse(reference)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, c.patience(), c.silence())
+	defer cancel()
+	access, err := c.access(ctx, parsed.Context())
+	if err != nil {
+		return "", access.explain(ctx, err)
+	}
+	found, err := remote.Head(parsed, access.options...)
+	if err != nil {
+		return "", access.explain(ctx, err)
+	}
+	return found.Digest.String(), nil
+}
+
 func describe(found *remote.Descriptor) (Manifest, error) {
 	chosen, err := found.Image()
 	if err != nil {
@@ -168,9 +187,11 @@ func (c Client) access(ctx context.Context, repository name.Repository) (access,
 		remote.WithPlatform(v1.Platform{OS: "linux", Architecture: cmp.Or(c.Architecture, runtime.GOARCH)}),
 		remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 3, Jitter: 0.5, Steps: 3}),
 	}}
-	if c.Transport != nil {
-		a.options = append(a.options, remote.WithTransport(c.Transport))
+	way := cmp.Or(c.Transport, remote.DefaultTransport)
+	if !a.anonymous {
+		way = discreet{way}
 	}
+	a.options = append(a.options, remote.WithTransport(way))
 	return a, nil
 }
 
@@ -209,6 +230,8 @@ func (a access) explain(ctx context.Context, err error) error {
 		return err
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case errors.Is(err, errInTheClear):
+		return errInTheClear
 	case answered:
 		return a.explainAnswer(answer)
 	case failed:

@@ -1,8 +1,10 @@
 package image_test
 
 import (
+	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -64,6 +66,30 @@ func TestResolve(t *testing.T) {
 	} {
 		if _, err := c.client.Resolve(t.Context(), c.reference); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want an error with %q", err, cause)
+		}
+	}
+}
+
+func TestCredentialsDoNotCrossANetworkInTheClear(t *testing.T) {
+	const address = "192.168.0.9:5000" // which is never dialled
+	for password, want := range map[string]string{"": "", "opensesame": "in the clear"} {
+		registry := imagetest.Start(t, password)
+		registry.Push(t, "app", imagetest.Image{})
+		registry.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+			if r.Header.Get("Authorization") != "" {
+				t.Errorf("%s came with credentials", r.URL)
+			}
+			return false
+		})
+		client := image.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, registry.Host)
+		}}}
+		if password != "" {
+			client.Keychain, _ = image.ParseKeychain(strings.ReplaceAll(registry.DockerConfig(), registry.Host, address))
+		}
+		_, err := client.Resolve(t.Context(), address+"/app")
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("with the password %q: got %v, want %q", password, err, want)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -87,7 +86,7 @@ func (a *attempt) pull(ctx context.Context, e engine, reference string) error {
 		args = append(args, "--platform", "linux/"+a.pod.Arch)
 	}
 	if parsed, err := image.Parse(reference); err == nil {
-		if e.podman && isLoopback(parsed.Context().RegistryStr()) { // as docker does unasked
+		if e.podman && image.IsLoopback(parsed.Context().RegistryStr()) { // as docker does unasked
 			args = append(args, "--tls-verify=false")
 		}
 		login, err := a.loginFor(ctx, e, parsed.Context())
@@ -105,11 +104,6 @@ func (a *attempt) pull(ctx context.Context, e engine, reference string) error {
 		err = errors.New(complaint.String())
 	}
 	return cmp.Or(ctx.Err(), err)
-}
-
-func isLoopback(registry string) bool {
-	host, _, _ := net.SplitHostPort(registry)
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 // loginFor returns the variables that give an engine the pod's credentials for a repository, if it has any.

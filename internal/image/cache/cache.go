@@ -58,29 +58,34 @@ type Request struct {
 func (c *Cache) Resolve(ctx context.Context, r Request) (image.Image, error) {
 	cached, known := c.recall(r, r.Reference)
 	cached.Reference = r.Reference
-	switch known = known && c.has(cached); {
+	known = known && c.has(cached)
+	switch {
 	case known && (r.Policy == "IfNotPresent" || r.Policy == "Never" || strings.Contains(r.Reference, "@")):
 		return cached.Image, nil
 	case r.Policy == "Never":
 		return image.Image{}, errNever
-	}
-	mayStandIn := known && r.Policy != "Always"
-	if mayStandIn {
-		r.Client.Patience = min(briefPatience, cmp.Or(r.Client.Patience, briefPatience))
+	case known && c.serves(ctx, r, cached):
+		return cached.Image, nil
 	}
 	manifest, err := r.Client.Resolve(ctx, r.Reference)
-	switch {
-	case mayStandIn && errors.Is(err, image.ErrUnreachable):
-		c.notify(fmt.Sprintf("using the cached %s, since %v", r.Reference, err))
-		return cached.Image, nil
-	case err != nil:
+	if err != nil {
 		return image.Image{}, err
-	case known && manifest.Digest == cached.Digest:
-		return manifest.Image, nil
-	case c.has(manifest): // otherwise the tag keeps to a version that works offline, until this one is pulled
+	}
+	if c.has(manifest) { // otherwise the tag keeps to a version that works offline, until this one is pulled
 		err = c.remember(r, r.Reference, manifest)
 	}
 	return manifest.Image, errors.Join(err, c.remember(r, manifest.Pinned(), manifest))
+}
+
+// serves reports whether the tag still points to the cached version, or the registry is away and may be done without.
+func (c *Cache) serves(ctx context.Context, r Request, cached image.Manifest) bool {
+	r.Client.Patience = min(briefPatience, cmp.Or(r.Client.Patience, briefPatience))
+	digest, err := r.Client.Digest(ctx, r.Reference)
+	if r.Policy != "Always" && errors.Is(err, image.ErrUnreachable) {
+		c.notify(fmt.Sprintf("using the cached %s, since %v", r.Reference, err))
+		return true
+	}
+	return err == nil && digest == cached.Digest
 }
 
 var errNever = errors.New("it is not in the cache, and its imagePullPolicy is Never")

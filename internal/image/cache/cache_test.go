@@ -116,6 +116,12 @@ func TestPoliciesAndARegistryThatIsAway(t *testing.T) {
 	registry.Push(t, "app:v1", of(layer{{Path: "second"}}))
 	expect(t, c, with("IfNotPresent"), "first")
 	expect(t, c, with(""), "second")
+	pulls := registry.Requests("GET /v2/app")
+	expect(t, c, with(""), "second")
+	expect(t, c, with("Always"), "second")
+	if more := registry.Requests("GET /v2/app") - pulls; more > 0 {
+		t.Errorf("a cached image cost %d requests that count as a pull", more)
+	}
 	registry.Close()
 	expect(t, c, with(""), "second")
 	expect(t, c, with("Never"), "second")
