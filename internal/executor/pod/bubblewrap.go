@@ -19,7 +19,7 @@ import (
 )
 
 // rootsRights are the capabilities that root has in every runtime: it keeps its rights over files, but cannot mount.
-var rootsRights = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"}
+var rootsRights = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID", "SYS_CHROOT"}
 
 func findBubblewrap() (string, error) {
 	if runtime.GOOS != "linux" {

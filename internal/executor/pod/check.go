@@ -42,7 +42,7 @@ func Refusals(pod *model.Pod, host model.Host) (refusals []string) {
 func hasTag(text string) bool { return strings.Contains(text, "{{") }
 
 func beyondAnyRuntime(c model.Container) (causes []string) {
-	const wayOn = "remove that, or also remove the image, so that the step runs with this machine's devices and your rights"
+	const wayOn = "remove that; if the step then has no image either, it runs with this machine's devices and your rights"
 	for _, device := range slices.Sorted(maps.Keys(c.Devices)) {
 		if count := c.Devices[device]; count != "0" && !hasTag(count) {
 			causes = append(causes, fmt.Sprintf("it asks for %s, which no runtime here gives; %s", device, wayOn))
@@ -52,7 +52,7 @@ func beyondAnyRuntime(c model.Container) (causes []string) {
 		causes = append(causes, "it is privileged, which no runtime here allows; "+wayOn)
 	}
 	for _, right := range c.Security.Capabilities {
-		if !slices.Contains(rootsRights, right) && !hasTag(right) {
+		if !slices.Contains(rootsRights, strings.ToUpper(right)) && !hasTag(right) {
 			causes = append(causes, fmt.Sprintf("it adds the capability %s, which no runtime here gives; %s", right, wayOn))
 		}
 	}

@@ -194,7 +194,7 @@ func (b *imageBox) options() []string {
 	if !rootfs.HasUsers() {
 		options = append(options, asUser(int64(b.user.Uid), int64(b.user.Gid))...)
 	}
-	return append(options, withRights(append([]string{"SYS_CHROOT", "FSETID"}, rootsRights...))...)
+	return append(options, withRights(rootsRights)...)
 }
 
 func (b *imageBox) release() { b.image.Release() }

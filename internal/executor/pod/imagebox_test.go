@@ -148,7 +148,7 @@ func TestRefusals(t *testing.T) {
 	for want, c := range map[string]model.Container{
 		"nvidia.com/gpu": {Image: "x", Devices: map[string]string{"nvidia.com/gpu": "1"}},
 		"privileged":     {Image: "x", Security: model.Security{Privileged: true}},
-		"SYS_ADMIN":      {Image: "x", Security: model.Security{Capabilities: []string{"CHOWN", "SYS_ADMIN"}}},
+		"SYS_ADMIN":      {Image: "x", Security: model.Security{Capabilities: []string{"chown", "SYS_CHROOT", "SYS_ADMIN"}}},
 		"runAsUser":      {Security: model.Security{User: new(int64(os.Getuid() + 1))}},
 		"":               {Image: "x", Devices: map[string]string{"a/b": "0", "c/d": "{{inputs.parameters.n}}"}},
 	} {

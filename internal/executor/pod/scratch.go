@@ -53,13 +53,27 @@ func removeTree(dir string) error {
 // writeFile makes the folders on the way too. The umask does not narrow mode,
 // since a container may run as another user.
 func writeFile(path, content string, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := makeFolders(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	if err := os.WriteFile(path, []byte(content), mode); err != nil {
 		return err
 	}
 	return os.Chmod(path, mode)
+}
+
+// makeFolders is os.MkdirAll, whatever the umask. It leaves alone what is there already.
+func makeFolders(dir string, mode fs.FileMode) error {
+	if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeFolders(filepath.Dir(dir), mode); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, mode); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return os.Chmod(dir, mode)
 }
 
 // isName reports whether name can only mean an entry of the folder that it is joined to.

@@ -69,16 +69,7 @@ func (a *attempt) makeVolume(ctx context.Context, volume model.Volume) (string, 
 // openToAll lets a container's user write to a volume. The run's folder keeps the host's other users out.
 const openToAll = 0o777
 
-// makeOpenFolder leaves alone what is there already.
-func makeOpenFolder(dir string) error {
-	if _, err := os.Lstat(dir); err == nil {
-		return nil
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	return os.Chmod(dir, openToAll)
-}
+func makeOpenFolder(dir string) error { return makeFolders(dir, openToAll) }
 
 func (a *attempt) findMounts(specs []model.Mount, env environment) ([]mount, error) {
 	var mounts []mount
