@@ -156,6 +156,30 @@ func TestADamagedTemplateOrScheduleIsDeleted(t *testing.T) {
 	}
 }
 
+func TestWhatADamagedPlanMayHaveInstalledIsCleanedUp(t *testing.T) {
+	p := newPlace(t)
+	run, leash := hangInDeploy(p)
+	run.kill()
+	leash.awaitDropped()
+	plan := strings.TrimSpace(p.run(0, "list", "-o", "name"))
+	p.changeDatabase("UPDATE entries " + cutData + " WHERE seq = 1")
+	expectText(t, p.run(1, "instance", "get", "x"), "stile delete "+plan)
+	p.run(0, "delete", plan)
+	p.run(0, "instance", "delete", "x")
+	p.expectFile("trace", "up\ncleanup\n")
+}
+
+func TestADamagedInstanceIsForgotten(t *testing.T) {
+	p := newPlace(t)
+	p.write("hanging.yaml", hanging)
+	p.write("hung", "")
+	p.run(0, "instance", "apply", "x", "hanging.yaml")
+	p.changeDatabase("UPDATE records " + cutData + " WHERE kind = 'instance'")
+	expectText(t, p.run(1, "instance", "delete", "x"), "--force")
+	p.run(0, "instance", "delete", "x", "--force")
+	p.run(0, "instance", "apply", "x", "hanging.yaml")
+}
+
 // growing puts some 3 MB in the database, and none in blobs.
 const growing = `
 apiVersion: stile/v1

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/core/lifecycle"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -45,8 +46,10 @@ func New(runs *service.Service, library service.Library) *Instances {
 	storage := runs.Journals().Storage
 	s := &Instances{
 		runs: runs, library: library,
-		records: record.NewTable[model.Instance](storage, "instance"), unlaunched: record.NewTable[mark](storage, "instance-job"),
-		homes: record.NewTable[string](storage, "instance-home"),
+		records: record.NewTable[model.Instance](storage, "instance"),
+		// An instance has its job and its owner's mark in its own record, so losing one of these loses neither.
+		unlaunched: record.NewDisposableTable[mark](storage, "instance-job"),
+		homes:      record.NewDisposableTable[string](storage, "instance-home"),
 	}
 	runs.Adopt(ownerKind, s)
 	return s
@@ -185,10 +188,15 @@ func (s *Instances) forget(ctx context.Context, request Request) (receipt Receip
 		return receipt, service.Errorf(service.ErrRefused, "force deletes an instance without its cleanup, so it takes no package and no parameters")
 	}
 	seen, err := s.load(ctx, request.Name)
-	if err != nil {
-		return receipt, err
-	}
 	receipt.Cause = "the instance is forgotten, and its items are left as they are"
+	switch damaged := errors.Is(err, codec.ErrDamaged); {
+	case damaged && request.DryRun:
+		return receipt, nil
+	case damaged:
+		return receipt, s.records.Purge(ctx, request.Name)
+	case err != nil:
+		return Receipt{}, err
+	}
 	for _, item := range seen.Items {
 		receipt.Kept = append(receipt.Kept, item.Name)
 	}

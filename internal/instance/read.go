@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/core/lifecycle"
+	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
@@ -80,7 +81,7 @@ func (s *Instances) foldEnded(ctx context.Context, name string) (standing, error
 	case errors.Is(err, store.ErrNotFound):
 		return standing{Instance: in}, nil
 	case err != nil:
-		return standing{}, err
+		return standing{}, journal.Unreadable(in.Job.Execution.Run, err)
 	case !j.State.Status().Phase.Terminal():
 		return standing{in, j.State}, nil
 	}
@@ -96,9 +97,12 @@ func (s *Instances) load(ctx context.Context, name string) (*model.Instance, err
 		return nil, noSuchInstance(name)
 	}
 	row, err := s.records.Get(ctx, name)
-	if errors.Is(err, store.ErrNotFound) {
+	switch {
+	case errors.Is(err, store.ErrNotFound):
 		return nil, noSuchInstance(name)
-	} else if err != nil {
+	case row.Damage != nil:
+		return nil, fmt.Errorf("%w; restore it from a backup, or forget the instance: stile instance delete %s --force", err, name)
+	case err != nil:
 		return nil, err
 	}
 	return &row.Value, readable(&row.Value)

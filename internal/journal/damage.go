@@ -114,6 +114,7 @@ func (r *Runs) EndUnread(ctx context.Context, id model.RunID, v model.Verdict, n
 		Nodes: []*model.Node{
 			{Kind: model.KindWorkflow, Status: model.Status{Verdict: run.Verdict, FinishedAt: run.FinishedAt}},
 		},
+		Unread: true,
 	}, err
 }
 

@@ -69,6 +69,8 @@ type State struct {
 	Restart *Restart `cbor:"6,keyasint,omitempty"`
 	// Secrets are those that have got into the values of any try. They are masked in all that is shown.
 	Secrets []string `cbor:"20,keyasint,omitempty"`
+	// Unread marks what stands in for a run whose journal cannot be read. Any of its steps may have run.
+	Unread bool `cbor:"-"`
 }
 
 // Control is what concerns a run as a whole, besides its status.

@@ -21,7 +21,7 @@ func Fold(in *model.Instance, state *model.State, moment model.Moment) (changed,
 	if job == nil || job.Execution.ID != state.Submission.ID || !status.Phase.Terminal() {
 		return false, false
 	}
-	if status.Reason == model.ReasonLost && len(state.Nodes) == 1 {
+	if state.Unread {
 		presumeBegun(in)
 	} else {
 		foldItems(in, findWork(state))

@@ -112,7 +112,7 @@ func TestCleanupCoversAllThatALostRunMayHaveApplied(t *testing.T) {
 	in := newInstallation(t)
 	job := in.must(withItems("1", "a", "b<a"), "").Job
 	lost := model.Status{Verdict: model.Verdict{Phase: model.Error, Reason: model.ReasonLost}}
-	in.fold(&model.State{Submission: model.Submission{ID: job}, Nodes: []*model.Node{{Kind: model.KindWorkflow, Status: lost}}})
+	in.fold(&model.State{Submission: model.Submission{ID: job}, Nodes: []*model.Node{{Kind: model.KindWorkflow, Status: lost}}, Unread: true})
 	in.expectItems("a:apply b:apply")
 	in.do("", "delete")
 	in.expectPrinted("down1 b v1", "down1 a v1")
