@@ -72,7 +72,7 @@ func (s *session) followUp(ctx context.Context, outcome lock.Outcome) {
 	s.events, s.partial = append(s.events, outcome.Events...), append(s.partial, outcome.Partial...)
 	for _, turn := range outcome.Next {
 		if err := s.send(ctx, turn.Run, turn.Nudge()); err != nil {
-			s.log.WarnContext(ctx, "the next holder of a lock was not woken, and will look for itself", "lock", turn.Lock, "error", err)
+			s.log.WarnContext(ctx, "the next holder of a lock was not woken, and will look for itself", "next", turn.Run, "error", err)
 		}
 	}
 }

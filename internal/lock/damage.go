@@ -11,7 +11,7 @@ import (
 )
 
 // rebuild replaces a lock's damaged record with the holders that the journals of the open runs name.
-func (l *Locks) rebuild(ctx context.Context, damaged record.Row[[]ticket]) error {
+func (l *Locks) rebuild(ctx context.Context, name string, damaged record.Row[[]ticket]) error {
 	open, err := l.runs.Open.Survey(ctx, store.Query{})
 	if err != nil {
 		return err
@@ -26,7 +26,7 @@ func (l *Locks) rebuild(ctx context.Context, damaged record.Row[[]ticket]) error
 			return errors.Join(damaged.Damage, err)
 		}
 		for _, n := range j.State.Nodes {
-			claims := slices.ContainsFunc(n.Locks, func(lock model.Claim) bool { return lock.Name == damaged.Name })
+			claims := slices.ContainsFunc(n.Locks, func(lock model.Claim) bool { return lock.Name == name })
 			if claims && n.Status.Held == len(n.Locks) && !n.Status.Phase.Terminal() {
 				tickets = append(tickets, ticket{run, n.ID, j.Seq(), true})
 			}

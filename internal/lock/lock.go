@@ -6,21 +6,25 @@
 package lock
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/stile-workflows/stile/internal/core/locking"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
+	"github.com/stile-workflows/stile/internal/store"
 )
 
 // Locks is all the locks in one storage.
 type Locks struct {
 	runs *journal.Runs
-	// tickets is by the lock's name, and queues by queuePrefix and rank.
+	// tickets is by the digest of the lock's name, and queues by queuePrefix and rank.
 	tickets record.Table[[]ticket]
 	queues  record.Table[waiting]
 	// nested has those of queues that have a waiter below a holder again, by run and lock.
@@ -79,8 +83,10 @@ func (w waiting) all() []locking.Waiter {
 	return all
 }
 
-// queuePrefix is a digest, since one lock's name may start another's.
-func queuePrefix(lock string) string { return fmt.Sprintf("%.16x/", sha256.Sum256([]byte(lock))) }
+// digest stands for a lock in the names of records, which are not sealed: its name may be made from a secret.
+func digest(lock string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(lock))) }
+
+func queuePrefix(lock string) string { return digest(lock) + "/" }
 
 func nestedPrefix(run model.RunID) string { return string(run) + "/" }
 
@@ -88,7 +94,12 @@ func nestedPrefix(run model.RunID) string { return string(run) + "/" }
 func (l *Locks) change(
 	ctx context.Context, lock model.Claim, edit func([]ticket) ([]ticket, error),
 ) (before, after []ticket, err error) {
-	row, err := l.tickets.Update(ctx, lock.Name, func(stored *[]ticket, _ bool) (_ record.Action, err error) {
+	row, err := l.tickets.Update(ctx, digest(lock.Name), func(stored *[]ticket, exists bool) (_ record.Action, err error) {
+		if !exists {
+			if err := l.moveFormat1(ctx, lock.Name); err != nil {
+				return record.Keep, err
+			}
+		}
 		before = held(*stored, lock.Limit)
 		after, err = edit(slices.Clone(before))
 		*stored = after
@@ -101,13 +112,38 @@ func (l *Locks) change(
 			return record.Write, nil
 		}
 	})
-	if row.Damage == nil {
+	switch {
+	case errors.Is(err, errMoved):
+	case row.Damage == nil:
 		return before, after, err
-	}
-	if err := l.rebuild(ctx, row); err != nil {
-		return nil, nil, err
+	default:
+		if err := l.rebuild(ctx, lock.Name, row); err != nil {
+			return nil, nil, err
+		}
 	}
 	return l.change(ctx, lock, edit)
+}
+
+var errMoved = errors.New("the lock's record has been moved")
+
+// moveFormat1 renames the record that format 1 kept under a lock's own name, and then returns errMoved.
+func (l *Locks) moveFormat1(ctx context.Context, lock string) error {
+	if !utf8.ValidString(lock) { // so no record can have had that name
+		return nil
+	}
+	old, err := l.tickets.Get(ctx, lock)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return nil
+	case old.Damage != nil:
+		err = l.rebuild(ctx, lock, record.Row[[]ticket]{Name: digest(lock), Version: store.Absent, Damage: old.Damage})
+	case err == nil:
+		_, _, err = l.tickets.Claim(ctx, digest(lock), old.Value)
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(l.tickets.Purge(ctx, lock), errMoved)
 }
 
 // evictClosed frees the places of runs that were ended without a driver, and reports whether there were any.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/lock"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/view"
 )
 
 // maxExplained bounds the waiters of a run that are shown with the holders of their locks.
@@ -28,7 +29,7 @@ func (s *Service) present(ctx context.Context, state *model.State) (*model.State
 		suspended = suspended || n.Status.Reason == model.ReasonSuspended
 		if n.Status.Reason == model.ReasonWaitingForLock && explained < maxExplained {
 			explained++
-			p.amend(n.ID).Message = p.explainWait(ctx, n)
+			p.amend(n.ID).Message = view.Masked(state, p.explainWait(ctx, n))
 		}
 	}
 	if suspended {

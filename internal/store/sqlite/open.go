@@ -32,8 +32,9 @@ CREATE TABLE records (kind TEXT NOT NULL, name TEXT NOT NULL, version TEXT NOT N
 
 // On macOS only fullfsync makes a commit outlast a power cut. Frequent
 // checkpoints keep the log short, and syncing a file that has not grown is quicker.
+// What is deleted is overwritten, since format 1 stored it in the clear.
 var pragmas = fmt.Sprintf(
-	"_pragma=busy_timeout(%d)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)&_pragma=wal_autocheckpoint(%d)",
+	"_pragma=busy_timeout(%d)&_pragma=secure_delete(1)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)&_pragma=wal_autocheckpoint(%d)",
 	busyMillis, checkpointPages)
 
 const (

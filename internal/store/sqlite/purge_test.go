@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"bytes"
 	"database/sql"
 	"os"
 	"path/filepath"
@@ -38,5 +39,18 @@ func TestPurgingGivesTheSpaceBack(t *testing.T) {
 		if version != schemaVersion {
 			t.Errorf("%s has schema %d", path, version)
 		}
+	}
+}
+
+func TestWhatIsPurgedCannotBeReadFromTheFile(t *testing.T) {
+	path := newPath(t)
+	s := open(t, path)
+	must(t, s.Append(t.Context(), "old", store.Entry{Seq: 1, WriteID: "w", Data: []byte("in the clear")}))
+	must(t, appendEntry(t, s, "kept", 1))
+	must(t, s.Purge(t.Context(), "old"))
+	content, err := os.ReadFile(path)
+	must(t, err)
+	if bytes.Contains(content, []byte("in the clear")) {
+		t.Error("the entry is still there")
 	}
 }
