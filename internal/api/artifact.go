@@ -68,6 +68,8 @@ func (s *server) getArtifact(ctx context.Context, in *artifactInput) (*huma.Stre
 		return s.sendBlob(ctx, found.Name, in.Blob)
 	case found.Location.Blob == nil:
 		return s.sendShared(ctx, in.Name, found)
+	case found.Location.Blob.Seal != "":
+		return s.sendSealed(ctx, found)
 	}
 	blobs, at := s.Hub.Journals().Blobs, *found.Location.Blob
 	if _, links := blobs.(presigner); !links || at.Size <= checkedLinkBytes {
@@ -89,6 +91,20 @@ func (s *server) describeArtifact(ctx context.Context, a model.Artifact, reach a
 		w.Header().Set("ETag", `"`+codec.Hash(content)+`"`)
 		s.serveBytes(w, r, bytes.NewReader(content))
 	}), err
+}
+
+// sendSealed opens an artifact that holds a secret. A link would need a copy of it in the clear.
+func (s *server) sendSealed(ctx context.Context, a model.Artifact) (*huma.StreamResponse, error) {
+	blobs := s.Hub.Journals().Blobs
+	if _, links := blobs.(presigner); links && a.Location.Blob.Size > rangeBytes {
+		const message = "the artifact %q holds a secret, so it is stored sealed, and is too large to open here; fetch it with stile cp"
+		return nil, service.Errorf(service.ErrConflict, message, a.Name)
+	}
+	file, err := artifact.New(artifact.Config{Blobs: blobs}).Export(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	return s.sendFile(a.Name, file), nil
 }
 
 // sendShared makes one file of what lies under a key. To be linked to, that has to be a blob, which goes with the run.

@@ -148,6 +148,32 @@ func TestArtifactsComeOnlyFromOurOwnStore(t *testing.T) {
 	}
 }
 
+func TestASealedArtifactIsOpenedButNeverLinkedTo(t *testing.T) {
+	r := newRig(t)
+	r.start(`
+  templates:
+  - name: main
+    container:
+      command: [sh, -c, 'echo "$TOKEN" > small; seq 600000 | cat small - > big']
+      env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: shop, key: token}}}]
+    outputs:
+      artifacts: [{name: small, path: small, archive: {none: {}}}, {name: big, path: big, archive: {none: {}}}]`)
+	r.await("w", ended)
+	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=big", "", "Range", "bytes=0-9"), 206, "hunter2\n1\n")
+	if described := r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=big&blobs=true", ""), 200); strings.Contains(described.text, "hunter2") {
+		t.Errorf("its description is %s", described.text)
+	}
+
+	storage := r.home.Journals().Storage
+	storage.Blobs = linking{storage.Blobs, "http://127.0.0.1:1"}
+	linker := httptest.NewServer(api.RequireToken("secret", api.Caller{Name: "x", Permissions: api.Permissions},
+		api.New(api.Config{Hub: hub.New(service.New(journal.New(storage), r.home))})))
+	defer linker.Close()
+	r.url = linker.URL
+	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=small", "", "Authorization", "Bearer secret"), 200, "hunter2\n")
+	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=big", "", "Authorization", "Bearer secret"), 409, "stile cp")
+}
+
 // A long log, many short ones, a step whose handler outlasts it, and an approval before the last.
 const talkative = `
   templates:

@@ -37,7 +37,8 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	r := &rig{T: t}
 	var err error
-	r.home, err = laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: []string{"PATH=" + os.Getenv("PATH"), "WORK=" + t.TempDir()}})
+	environ := []string{"PATH=" + os.Getenv("PATH"), "WORK=" + t.TempDir(), "STILE_SECRET_SHOP__TOKEN=hunter2"}
+	r.home, err = laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: environ})
 	r.must(err)
 	t.Cleanup(func() { r.must(r.home.Close()) })
 	warm := api.New(api.Config{Hub: r.home.Hub, Runs: r.home})

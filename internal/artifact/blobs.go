@@ -27,7 +27,7 @@ const (
 // destination is where Save puts an output.
 func destination(task *model.Task, a model.Artifact) *model.Location {
 	if a.Location != nil && a.Location.Blob == nil {
-		return a.Location
+		return new(*a.Location)
 	}
 	name := strings.ReplaceAll(url.PathEscape(a.Name), ".", "%2E")
 	return &model.Location{Blob: &model.BlobLocation{Key: task.BlobPrefix() + "artifacts/" + name}}
@@ -95,6 +95,16 @@ func (r Reach) List(ctx context.Context, blobs blob.Store) ([]string, error) {
 	return keys, nil
 }
 
+// putBlob stores a body under at.Key, and fills in what it will be checked against.
+func (t *transfer) putBlob(ctx context.Context, at *model.BlobLocation, body *io.SectionReader) error {
+	described, err := describe(ctx, at.Key, body)
+	if err != nil {
+		return err
+	}
+	at.Size, at.SHA256 = described.Size, described.SHA256
+	return t.Blobs.Put(ctx, at.Key, body)
+}
+
 // getBlob never returns ErrNotFound: the blob was stored, so that `optional` must not excuse its loss.
 func (t *transfer) getBlob(ctx context.Context, at model.BlobLocation, archive model.Archive, dest string) error {
 	body, err := codec.GetChecked(ctx, t.Blobs, at)
@@ -102,7 +112,7 @@ func (t *transfer) getBlob(ctx context.Context, at model.BlobLocation, archive m
 		return err
 	}
 	defer body.Close()
-	return finish(stoppable{ctx, body}, receiveBlob(ctx, body, archive, dest))
+	return finish(stoppable{ctx, body}, receiveBlob(ctx, crypt(body, at.Seal), archive, dest))
 }
 
 // receiveBlob is receive for what may be a bundle.

@@ -21,6 +21,7 @@ import (
 // Save stores the file or folder at hostPath, and returns the artifact as a
 // consumer is to Fetch it. The error wraps ErrNotFound only if nothing is at
 // hostPath. If that is a symbolic link, it must stay in its own folder.
+// If secrets is a Masker, and the artifact holds one of its values, the artifact's Location says so.
 func (m *Mover) Save(ctx context.Context, task *model.Task, a model.Artifact, secrets secret.Source, hostPath string) (model.Artifact, error) {
 	saved := model.Artifact{
 		Name:       a.Name,
@@ -30,13 +31,13 @@ func (m *Mover) Save(ctx context.Context, task *model.Task, a model.Artifact, se
 	}
 	t := m.begin(secrets)
 	defer t.end()
-	if err := t.save(ctx, a, &saved, filepath.Clean(hostPath)); err != nil {
+	if err := t.save(ctx, a, &saved, secrets, filepath.Clean(hostPath)); err != nil {
 		return model.Artifact{}, t.secrets.MaskError(fmt.Errorf("save the artifact %q to %s: %w", a.Name, location.Describe(saved), err))
 	}
 	return saved, nil
 }
 
-func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Artifact, hostPath string) error {
+func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Artifact, given secret.Source, hostPath string) error {
 	source, err := sourceTree(a, hostPath)
 	if err != nil {
 		return err
@@ -44,6 +45,9 @@ func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Arti
 	l := saved.Location
 	if l.Blob == nil && l.S3 == nil && l.HTTP == nil {
 		return errors.New("an output cannot be written there: use s3, http, or no location")
+	}
+	if l.Secrets, err = source.secretsIn(ctx, given); err != nil {
+		return err
 	}
 	if saved.Archive == model.ArchiveNone && isFolder(source.hostPath) {
 		switch {
@@ -63,6 +67,9 @@ func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Arti
 	body, err := contentOf(file)
 	if err != nil {
 		return err
+	}
+	if l.Blob != nil && (a.Confidential || len(l.Secrets) > 0) {
+		return t.putSealed(ctx, l.Blob, body)
 	}
 	return t.upload(ctx, l, body)
 }
@@ -121,12 +128,7 @@ func contentOf(file *os.File) (*io.SectionReader, error) {
 func (t *transfer) upload(ctx context.Context, l *model.Location, body *io.SectionReader) error {
 	switch {
 	case l.Blob != nil:
-		described, err := describe(ctx, l.Blob.Key, body)
-		if err != nil {
-			return err
-		}
-		*l.Blob = described
-		return t.Blobs.Put(ctx, l.Blob.Key, body)
+		return t.putBlob(ctx, l.Blob, body)
 	case l.HTTP != nil:
 		return t.putHTTP(ctx, l.HTTP, body)
 	case location.IsShared(l):

@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/core/mask"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/store"
@@ -25,6 +27,15 @@ type Cache struct {
 type entry struct {
 	At      model.Instant `json:"at"`
 	Outputs model.Outputs `json:"outputs"`
+	// AsWritten is unset in format 1, which stored a value with stars in place of a secret.
+	AsWritten bool `json:"asWritten,omitempty"`
+}
+
+// mayBeRewritten reports whether a value may differ from what its step wrote.
+func (e *entry) mayBeRewritten() bool {
+	starred := func(p model.Parameter) bool { return strings.Contains(p.Value, mask.Stars) }
+	result := e.Outputs.Result
+	return !e.AsWritten && (result != nil && strings.Contains(*result, mask.Stars) || slices.ContainsFunc(e.Outputs.Parameters, starred))
 }
 
 // New returns the cache in a storage.
@@ -45,7 +56,7 @@ func (c *Cache) Recall(ctx context.Context, key *model.MemoKey, now model.Instan
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case key.MaxAgeMillis > 0 && int64(now-row.Value.At) >= key.MaxAgeMillis:
+	case key.MaxAgeMillis > 0 && int64(now-row.Value.At) >= key.MaxAgeMillis, row.Value.mayBeRewritten():
 		return nil, nil
 	}
 	// Otherwise a damaged artifact would fail every run that is given it, and never be made again.
@@ -76,10 +87,10 @@ func (c *Cache) Remember(ctx context.Context, key *model.MemoKey, outputs model.
 		if err := c.copy(ctx, original.Key, kept.Key); err != nil {
 			return fmt.Errorf("memoize artifact %q: %w", a.Name, err)
 		}
-		outputs.Artifacts[i].Location = &model.Location{Blob: &kept}
+		outputs.Artifacts[i].Location = &model.Location{Blob: &kept, Secrets: a.Location.Secrets}
 	}
 	_, err := c.entries.Update(ctx, name(key), func(stored *entry, _ bool) (record.Action, error) {
-		*stored = entry{now, outputs}
+		*stored = entry{At: now, Outputs: outputs, AsWritten: true}
 		return record.Write, nil
 	})
 	return err

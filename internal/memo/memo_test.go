@@ -7,6 +7,8 @@ import (
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/memo"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/record"
+	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
 
@@ -41,5 +43,30 @@ func TestOutputsOutliveTheirRunUntilTheyAreTooOld(t *testing.T) {
 	}
 	if outputs, err := cache.Recall(ctx, key, 1099); outputs != nil || err != nil {
 		t.Errorf("with a damaged artifact, got %v, %v", outputs, err)
+	}
+}
+
+func TestAValueThatFormat1MaskedIsMadeAgain(t *testing.T) {
+	ctx, storage := t.Context(), workflowtest.Storage(t)
+	cache, key := memo.New(storage), &model.MemoKey{Cache: "c", Key: "k"}
+	starred := model.Outputs{Result: new("backups/***/1.dump")}
+	if err := cache.Remember(ctx, key, starred, 1); err != nil {
+		t.Fatal(err)
+	}
+	if outputs, err := cache.Recall(ctx, key, 2); outputs == nil {
+		t.Errorf("stars that a step wrote were not recalled: %v", err)
+	}
+	stored, err := storage.Store.List(ctx, store.Query{Kind: "memo"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for outputs, kept := range map[*model.Outputs]bool{&starred: false, {Result: new("plain")}: true} {
+		old := map[string]*model.Outputs{"outputs": outputs}
+		if _, err := record.NewTable[map[string]*model.Outputs](storage, "memo").Put(ctx, stored[0].Name, store.Any, old); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := cache.Recall(ctx, key, 2); (got != nil) != kept || err != nil {
+			t.Errorf("%q gives %v, %v", *outputs.Result, got, err)
+		}
 	}
 }

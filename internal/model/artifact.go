@@ -24,6 +24,8 @@ type Artifact struct {
 	Archive          Archive `json:"archive,omitempty"`
 	CompressionLevel *int    `json:"compressionLevel,omitempty"`
 	GlobalName       string  `json:"globalName,omitempty"`
+	// Confidential has an output sealed even if it holds no secret that its step was given.
+	Confidential bool `json:"confidential,omitempty"`
 }
 
 // Archive is a way to pack an artifact.
@@ -36,13 +38,15 @@ const (
 	ArchiveNone Archive = "none"
 )
 
-// Location is where an artifact's bytes are. Exactly one field is set.
+// Location is where an artifact's bytes are. Exactly one of the places is set.
 type Location struct {
 	Blob *BlobLocation `json:"blob,omitempty"`
 	Raw  *string       `json:"raw,omitempty"`
 	HTTP *HTTPLocation `json:"http,omitempty"`
 	S3   *S3Location   `json:"s3,omitempty"`
 	Git  *GitLocation  `json:"git,omitempty"`
+	// Secrets are those that a step wrote into it, for the steps that take it to mask. No document has them.
+	Secrets []string `json:"-" cbor:"secrets,omitempty"`
 }
 
 // BlobLocation is an object in stile's own blob store.
@@ -51,6 +55,8 @@ type BlobLocation struct {
 	Size int64  `json:"size,omitempty"`
 	// SHA256 is that of the stored bytes, in hex. Format version 1 had none.
 	SHA256 string `json:"sha256,omitempty"`
+	// Seal, if set, is what the stored bytes are encrypted with. It opens no other blob.
+	Seal string `json:"seal,omitempty"`
 }
 
 // HTTPLocation is read with GET and written with PUT.

@@ -79,6 +79,29 @@ func (m *Masker) Mark(result *model.Result) {
 	outputs.Secrets = slices.Compact(held)
 }
 
+// Empty reports whether there is nothing to mask.
+func (m *Masker) Empty() bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.hidden.Empty()
+}
+
+// Search is a writer that finds a Masker's values in what it is given.
+type Search struct {
+	mask.Search
+	masker *Masker
+}
+
+// Search starts one.
+func (m *Masker) Search() *Search { return &Search{masker: m} }
+
+func (s *Search) Write(p []byte) (int, error) {
+	s.masker.mu.RLock()
+	defer s.masker.mu.RUnlock()
+	s.Next(&s.masker.hidden, p)
+	return len(p), nil
+}
+
 // MaskError returns err with its text masked. errors.Is sees through it.
 func (m *Masker) MaskError(err error) error {
 	if err == nil {

@@ -3,6 +3,7 @@ package view
 import (
 	"slices"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/stile-workflows/stile/internal/core/mask"
 	"github.com/stile-workflows/stile/internal/model"
@@ -22,8 +23,14 @@ var (
 	lastSecrets atomic.Pointer[preparedSecrets]
 )
 
-// Masked returns one of a run's values as it is shown.
-func Masked(state *model.State, value string) string { return secretsOf(state).HidePieces(value) }
+// Masked returns one of a run's values as it is shown: without its secrets, and with U+FFFD for each byte that is not UTF-8.
+func Masked(state *model.State, value string) string {
+	shown := secretsOf(state).HidePieces(value)
+	if !utf8.ValidString(shown) {
+		return string([]rune(shown))
+	}
+	return shown
+}
 
 func secretsOf(state *model.State) *mask.Set {
 	if len(state.Secrets) == 0 {

@@ -36,7 +36,7 @@ type Artifact struct {
 func values(state *model.State, v model.Values) Values {
 	shown, secrets := Values{Parameters: slices.Clone(v.Parameters)}, secretsOf(state)
 	for i, p := range shown.Parameters {
-		shown.Parameters[i].Value = secrets.HidePieces(p.Value)
+		shown.Parameters[i].Value = Masked(state, p.Value)
 	}
 	for _, a := range v.Artifacts {
 		next := Artifact{Name: a.Name, Path: secrets.HidePieces(a.Path)}

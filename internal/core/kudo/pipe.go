@@ -66,7 +66,8 @@ func (c Context) Generate(task model.OperatorTask) (Leaf, error) {
 		container.Env = append(container.Env, model.EnvVar{Name: l.data(variable.Name.Value), Value: l.data(variable.Value.Value)})
 	}
 	for i, file := range task.Pipes {
-		l.Template.Outputs.Artifacts = append(l.Template.Outputs.Artifacts, model.Artifact{Name: PipeArtifact(i), Path: l.data(file.Path)})
+		output := model.Artifact{Name: PipeArtifact(i), Path: l.data(file.Path), Confidential: file.Kind == "Secret"}
+		l.Template.Outputs.Artifacts = append(l.Template.Outputs.Artifacts, output)
 	}
 	l.Template.Retry = &transient
 	return l.run(container, model.Volume{Name: "files", Kind: model.VolumeOfStep}), nil

@@ -125,6 +125,21 @@ func (s *Set) In(text string) []string {
 	return secretsOf(spans)
 }
 
+// Search finds secrets in a text that comes in parts, as In does in the whole.
+type Search struct {
+	pending []byte
+	// Found has each secret so far, in order.
+	Found []string
+}
+
+// Next takes a part.
+func (se *Search) Next(s *Set, part []byte) {
+	se.pending = append(se.pending, part...)
+	spans, undecided := s.scan(se.pending)
+	se.pending = append(se.pending[:0], se.pending[undecided:]...)
+	se.Found = slices.Compact(slices.Sorted(slices.Values(append(se.Found, secretsOf(spans)...))))
+}
+
 // secretsOf leaves out the spans that lie within another.
 func secretsOf(spans []span) (secrets []string) {
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })

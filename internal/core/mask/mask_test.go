@@ -133,3 +133,16 @@ func BenchmarkHide(b *testing.B) {
 		s.Hide(text)
 	}
 }
+
+func TestASearchFindsASecretHoweverTheTextIsCut(t *testing.T) {
+	s, text := mask.Of("hunter2", "open sesame", "absent"), []byte("a hunter2 b open%20sesame")
+	for size := 1; size <= len(text); size++ {
+		var search mask.Search
+		for part := range slices.Chunk(text, size) {
+			search.Next(s, part)
+		}
+		if want := []string{"hunter2", "open sesame"}; !slices.Equal(search.Found, want) {
+			t.Errorf("in parts of %d it finds %q", size, search.Found)
+		}
+	}
+}

@@ -121,7 +121,6 @@ func (r *Run) maskPass() {
 		}
 	}
 	if control := plan.Changes.Control; control != nil {
-		control.Labels = hideIn(r.secrets, control.Labels)
 		for i, condition := range control.Conditions {
 			control.Conditions[i].Message = r.secrets.HidePieces(condition.Message)
 		}

@@ -67,7 +67,7 @@ func TestAnswers(t *testing.T) {
 		"a body":         {model.HTTP{URL: url, Method: "post", Body: "hi"}, "POST key=[run-7] body=hi "},
 		"the user's key": {model.HTTP{URL: url, Headers: []model.Header{{Name: "idempotency-key", Value: "mine"}}}, "key=[mine]"},
 		"a host":         {model.HTTP{URL: url, Headers: []model.Header{{Name: "host", Value: "shop.test"}}}, "host=shop.test"},
-		"not UTF-8":      {model.HTTP{URL: url, Method: "PUT", Body: "caf\xe9"}, "body=caf\uFFFD "},
+		"not UTF-8":      {model.HTTP{URL: url, Method: "PUT", Body: "caf\xe9"}, "body=caf\xe9 "},
 		"a secret":       {model.HTTP{URL: url, Headers: tokenHeader}, "token=hunter2."},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/executor/internal/awake"
@@ -38,11 +39,17 @@ type attempt struct {
 }
 
 func (e *Executor) newAttempt(task *model.Task) *attempt {
+	passed := slices.Clone(task.Masked)
+	for _, input := range task.Inputs {
+		if input.Location != nil {
+			passed = append(passed, input.Location.Secrets...)
+		}
+	}
 	return &attempt{
 		executor: e,
 		task:     task,
 		pod:      task.Action.Pod,
-		secrets:  secret.NewMasker(e.config.Secrets, task.Masked...),
+		secrets:  secret.NewMasker(e.config.Secrets, passed...),
 		log:      local.NewLog(e.config.WorkDir, task, e.config.Follow),
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/steplog"
 )
 
 // maxReadBytes is the largest value, its trailing newline, and a byte that shows an excess.
@@ -151,12 +150,11 @@ func (a *attempt) readParameter(ctx context.Context, path string) (string, error
 
 // toValue removes exactly one trailing newline.
 func toValue(content []byte) (string, error) {
-	if content = bytes.TrimSuffix(content, []byte("\n")); len(content) <= model.MaxValueBytes {
-		if value := steplog.Text(content); len(value) <= model.MaxValueBytes {
-			return value, nil
-		}
+	content = bytes.TrimSuffix(content, []byte("\n"))
+	if len(content) > model.MaxValueBytes {
+		return "", errValueTooLarge
 	}
-	return "", errValueTooLarge
+	return string(content), nil
 }
 
 // about says what err, which may be nil, concerns.

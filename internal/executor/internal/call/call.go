@@ -12,7 +12,6 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/internal/awake"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
-	"github.com/stile-workflows/stile/internal/steplog"
 )
 
 // excerptBytes bounds what a message quotes of an answer.
@@ -45,15 +44,12 @@ func Ended(phase model.Phase, reason model.Reason, format string, args ...any) m
 	return model.Result{Verdict: model.Verdict{Phase: phase, Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }
 
-// Answered returns the result of a call that succeeded, or an Error if the answer is too
-// large to be a value. As in what a process prints, bytes that are not UTF-8 become U+FFFD.
+// Answered returns the result of a call that succeeded, or an Error if the answer is too large to be a value.
 func Answered(answer []byte) model.Result {
 	if len(answer) <= model.MaxValueBytes {
-		if text := steplog.Text(answer); len(text) <= model.MaxValueBytes {
-			return model.Result{
-				Verdict: model.Verdict{Phase: model.Succeeded, Reason: model.ReasonCompleted},
-				Outputs: model.Outputs{Result: &text},
-			}
+		return model.Result{
+			Verdict: model.Verdict{Phase: model.Succeeded, Reason: model.ReasonCompleted},
+			Outputs: model.Outputs{Result: new(string(answer))},
 		}
 	}
 	return Ended(model.Error, model.ReasonLimitExceeded,
