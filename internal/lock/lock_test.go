@@ -268,8 +268,12 @@ func TestAnAbandonedRunForfeitsItsLocks(t *testing.T) {
 func TestTheLoserOfARaceGivesBackWhatItTook(t *testing.T) {
 	s := newSite(t)
 	both, quick := s.run("both", 0), s.run("quick", 0)
+	taken := 0
 	s.traffic.beforePut = func(key store.Key) {
-		if key.Name == "y" {
+		if key.Kind == "lock" {
+			taken++
+		}
+		if taken == 2 { // so it has x, and is about to take y
 			s.traffic.beforePut = nil
 			s.expect(quick.want("y"), "granted 0")
 		}
