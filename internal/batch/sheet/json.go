@@ -14,7 +14,7 @@ import (
 var jsonComment = regexp.MustCompile(`(?m)^[ \t]*(#|//).*$`)
 
 // jsonStart tells JSON from a title in brackets.
-var jsonStart = regexp.MustCompile(`^(\s*(#|//).*\n)*\s*(\[\s*)?\{\s*["}]|^\s*\[\s*\]\s*$`)
+var jsonStart = regexp.MustCompile(`^((\s*(#|//).*\n)*\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$)`)
 
 // readJSON reads objects that follow one another, or one list of them.
 func (r *reader) readJSON(text string) {
