@@ -5,12 +5,9 @@ package infra_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/assertions"
 
 	"github.com/stile-workflows/stile/infra"
@@ -52,10 +49,9 @@ func TestPropertiesOfAnySizeNameRolesAndNetworks(t *testing.T) {
 		"Statement": assertions.Match_ArrayWith(&[]any{assertions.Match_ObjectLike(&object{"Effect": "Deny", "Action": "dynamodb:*"})}),
 	}})
 
-	files, _ := filepath.Glob(filepath.Join(*awscdk.Stage_Of(scope).Outdir(), "stile-settings.*", "*"))
-	text, err := os.ReadFile(files[0])
+	text := readSettings(t, scope)
 	var deployed stack.Settings
-	if err != nil || json.Unmarshal(text, &deployed) != nil {
+	if err := json.Unmarshal(text, &deployed); err != nil {
 		t.Fatalf("%v: %s", err, text)
 	}
 	if f := deployed.Fargate; len(deployed.Secrets) != 400 || !f.PublicIP || fmt.Sprint(f.Subnets) != "[subnet-000000b1 subnet-000000b2]" {

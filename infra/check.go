@@ -97,7 +97,9 @@ func (n *Network) check(vpc awsec2.IVpc) error {
 	)
 }
 
-func idOf(kind string) *regexp.Regexp { return regexp.MustCompile(`^(` + kind + `-[0-9a-f]{8,17}|token)$`) }
+func idOf(kind string) *regexp.Regexp {
+	return regexp.MustCompile(`^(` + kind + `-[0-9a-f]{8,17}|token)$`)
+}
 
 func (p *Props) checkDir() error {
 	names := []string{"reconcile", "park", "worker", "runner", "api", "schedule", "batch", "sweep"}

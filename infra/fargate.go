@@ -44,7 +44,8 @@ func (s *Stile) addFargate(worker, sweep *ownFunction) {
 	execution := newRole(scope, tasksService)
 	allow(execution, "logs:CreateLogStream logs:PutLogEvents", *logs.LogGroupArn())
 	allow(execution, "ecr:GetAuthorizationToken", "*")
-	allow(execution, "ecr:BatchCheckLayerAvailability ecr:BatchGetImage ecr:GetDownloadUrlForLayer", s.arn("ecr", "repository/*"))
+	// Images says what may run. Another account's repository must let the role in too.
+	allow(execution, "ecr:BatchCheckLayerAvailability ecr:BatchGetImage ecr:GetDownloadUrlForLayer", "arn:"+s.partition()+":ecr:*:*:repository/*")
 	allow(execution, "secretsmanager:GetSecretValue", s.loginsARN())
 	s.FargateExecutionRole = execution
 	s.settings.Fargate = &stack.Fargate{
@@ -130,7 +131,7 @@ func (s *Stile) loginsARN() string {
 // allowRunningTasks lets a function start tasks in the stack's cluster, as one of some roles.
 func (s *Stile) allowRunningTasks(launcher awsiam.IRole, roles ...string) {
 	name := s.settings.Own + stack.TasksName
-	definitions, passed := s.arn("ecs", "task-definition/"+name+":*"), append([]string{s.settings.Fargate.ExecutionRole}, roles...)
+	definitions, passed := s.arn("ecs", "task-definition/"+name+"*"), append([]string{s.settings.Fargate.ExecutionRole}, roles...)
 	addStatement(launcher, awsiam.Effect_ALLOW, "iam:PassRole", passed, when("StringEquals", "iam:PassedToService", tasksService))
 	addStatement(launcher, awsiam.Effect_ALLOW, "ecs:RunTask", []string{definitions}, when("ArnEquals", "ecs:cluster", s.arn("ecs", "cluster/"+name)))
 	allow(launcher, "ecs:DeleteTaskDefinitions", definitions)

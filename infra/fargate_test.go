@@ -31,7 +31,7 @@ func withAgent(t *testing.T, dir string) string {
 	return dir
 }
 
-// synthesize returns the JSON of a stack's resources.
+// synthesize returns the JSON of a stack's resources, and then that of its settings.
 func synthesize(t *testing.T, stack awscdk.Stack, props infra.Props) string {
 	if _, err := infra.New(stack, "Stile", props); err != nil {
 		t.Fatal(err)
@@ -40,7 +40,20 @@ func synthesize(t *testing.T, stack awscdk.Stack, props infra.Props) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(text)
+	return string(text) + string(readSettings(t, stack))
+}
+
+// readSettings returns the file that the functions get in a layer.
+func readSettings(t *testing.T, stack awscdk.Stack) []byte {
+	files, _ := filepath.Glob(filepath.Join(*awscdk.Stage_Of(stack).Outdir(), "stile-settings.*", "*"))
+	if len(files) != 1 {
+		t.Fatalf("the files of settings are %q", files)
+	}
+	text, err := os.ReadFile(files[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
 }
 
 func TestFargateByDefault(t *testing.T) {
@@ -58,10 +71,11 @@ func TestFargateByDefault(t *testing.T) {
 	for what, pattern := range map[string]string{
 		"only tasks at its file system": `"SecurityGroupIngress":\[\{"Description":"Tasks","FromPort":2049,"IpProtocol":"tcp",` +
 			`"SourceSecurityGroupId":\{"Fn::GetAtt":\["StileFargateTasks\w+","GroupId"\]\},"ToPort":2049\}\]`,
-		"a denial of mounts that have no access point": `"Null":\{"elasticfilesystem:AccessPointArn":"true"\}\},"Effect":"Deny"`,
-		"public addresses":       `\\"publicIP\\":true`,
-		"a rule for its cluster": `"detail":\{"clusterArn":\[[^]]*:cluster/ShopStile\w+-steps"\]\]\}\],"lastStatus":\["STOPPED"\]\},"detail-type":\["ECS Task State Change"\]`,
-		"leave for the rule":     `"Principal":"events.amazonaws.com","SourceArn":\{"Fn::GetAtt":\["StileFargateStops`,
+		"a denial of mounts that have no access point": `"Condition":\{"Null":\{"elasticfilesystem:AccessPointArn":"true"\}\},"Effect":"Deny"`,
+		"a denial of the remover's access point":       `:access-point/",\{"Ref":"StileFargateVolumesRuns\w+"\}\]\]\}\}\},"Effect":"Deny"`,
+		"public addresses":                             `"publicIP":true`,
+		"a rule for its cluster":                       `"detail":\{"clusterArn":\[[^]]*:cluster/ShopStile\w+-steps"\]\]\}\],"lastStatus":\["STOPPED"\]\},"detail-type":\["ECS Task State Change"\]`,
+		"leave for the rule":                           `"Principal":"events.amazonaws.com","SourceArn":\{"Fn::GetAtt":\["StileFargateStops`,
 		"only two roles to pass": `"Action":"iam:PassRole","Condition":\{"StringEquals":\{"iam:PassedToService":"ecs-tasks.amazonaws.com"\}\},"Effect":"Allow","Resource":\[` +
 			strings.Replace(role, "%", "Fargate", 1) + "," + strings.Replace(role, "%", "Runnerdefault", 1) + `\]`,
 		"a runner's role that ECS may take": `"Service":"lambda.amazonaws.com"\}\},\{[^}]*"Service":"ecs-tasks.amazonaws.com"`,
@@ -76,7 +90,9 @@ func TestSpotInPrivateSubnets(t *testing.T) {
 	stack, dir := newStack(t)
 	fargate := &infra.Fargate{Images: []string{"*"}, Spot: true, Vpc: awsec2.NewVpc(stack, new("Theirs"), nil)}
 	resources := synthesize(t, stack, infra.Props{Dir: withAgent(t, dir), Fargate: fargate})
-	if strings.Contains(resources, "publicIP") || strings.Contains(resources, "StileFargateVpc") || !strings.Contains(resources, `\"subnets\":[\"",{"Ref":"TheirsPrivateSubnet1`) {
+	// The ids that only CloudFormation knows are joined into the functions' variable.
+	private, public := strings.Contains(resources, `\"",{"Ref":"TheirsPrivateSubnet1`), strings.Contains(resources, `\"",{"Ref":"TheirsPublic`)
+	if !private || public || strings.Contains(resources, "publicIP") || strings.Contains(resources, "StileFargateVpc") {
 		t.Error("the tasks are not kept to the private subnets of the given VPC")
 	}
 	if !strings.Contains(resources, `"CapacityProviders":["FARGATE_SPOT"]`) {

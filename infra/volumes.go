@@ -17,6 +17,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/cloud/volume"
 	"github.com/stile-workflows/stile/internal/codec"
 )
 
@@ -56,11 +57,12 @@ func (v Volume) check(name string) error {
 // addFileSystem adds where the volumes of runs are kept. It is paid for by the byte, so it is free while it is empty.
 func (s *Stile) addFileSystem(parent constructs.Construct, vpc awsec2.IVpc, subnets []awsec2.ISubnet) {
 	scope, settings := constructs.NewConstruct(parent, new("Volumes")), s.settings.Fargate
-	remover := newRole(scope, tasksService)
 	files := awsefs.NewCfnFileSystem(scope, new("FileSystem"), &awsefs.CfnFileSystemProps{
-		Encrypted: new(true), ThroughputMode: new("elastic"), FileSystemPolicy: fileSystemPolicy(*remover.RoleArn()),
+		Encrypted: new(true), ThroughputMode: new("elastic"), FileSystemPolicy: fileSystemPolicy(),
 	})
+	remover := newRole(scope, tasksService)
 	settings.FileSystem, settings.RemoverRole = *files.Ref(), *remover.RoleArn()
+	settings.RemoverPoint = addAccessPoint(scope, "Runs", files, volume.Root)
 	allow(remover, clientActions, s.fileSystemARN(settings.FileSystem))
 
 	group := awsec2.NewSecurityGroup(scope, new("Group"), &awsec2.SecurityGroupProps{Vpc: vpc, AllowAllOutbound: new(false)})
@@ -79,9 +81,9 @@ func (s *Stile) addFileSystem(parent constructs.Construct, vpc awsec2.IVpc, subn
 	s.mapVolumes(scope, files)
 }
 
-// fileSystemPolicy allows nothing, which shuts out clients that have no role. Only
-// the remover may mount without an access point, and so see more than one volume.
-func fileSystemPolicy(remover string) map[string]any {
+// fileSystemPolicy allows nothing, which shuts out clients that have no role. Nobody may
+// mount without an access point. EFS enforces no condition on who the client is, so it makes no exception.
+func fileSystemPolicy() map[string]any {
 	denial := func(condition map[string]any) map[string]any {
 		return map[string]any{
 			"Effect": "Deny", "Principal": map[string]string{"AWS": "*"},
@@ -90,10 +92,19 @@ func fileSystemPolicy(remover string) map[string]any {
 	}
 	return map[string]any{"Version": "2012-10-17", "Statement": []any{
 		denial(*when("Bool", "aws:SecureTransport", "false")),
-		denial(map[string]any{
-			"Null": map[string]string{accessPointKey: "true"}, "ArnNotEquals": map[string]string{"aws:PrincipalArn": remover},
-		}),
+		denial(*when("Null", accessPointKey, "true")),
 	}}
+}
+
+// addAccessPoint returns the id of one that shows a folder, which it makes if need be.
+func addAccessPoint(scope constructs.Construct, id string, files awsefs.CfnFileSystem, folder string) string {
+	return *awsefs.NewCfnAccessPoint(scope, &id, &awsefs.CfnAccessPointProps{
+		FileSystemId: files.Ref(),
+		RootDirectory: &awsefs.CfnAccessPoint_RootDirectoryProperty{
+			Path:         &folder,
+			CreationInfo: &awsefs.CfnAccessPoint_CreationInfoProperty{OwnerUid: new("0"), OwnerGid: new("0"), Permissions: new("0777")},
+		},
+	}).Ref()
 }
 
 // mapVolumes gives a volume that names no file system a folder on the stack's, which then outlives the stack.
@@ -106,14 +117,8 @@ func (s *Stile) mapVolumes(scope constructs.Construct, files awsefs.CfnFileSyste
 			continue
 		}
 		folder := codec.Hash([]byte(name))[:16]
-		point := awsefs.NewCfnAccessPoint(scope, new("Kept"+folder), &awsefs.CfnAccessPointProps{
-			FileSystemId: files.Ref(),
-			RootDirectory: &awsefs.CfnAccessPoint_RootDirectoryProperty{
-				Path:         new("/kept/" + folder),
-				CreationInfo: &awsefs.CfnAccessPoint_CreationInfoProperty{OwnerUid: new("0"), OwnerGid: new("0"), Permissions: new("0777")},
-			},
-		})
-		settings.Volumes[name] = stack.Volume{FileSystem: settings.FileSystem, AccessPoint: *point.Ref()}
+		point := addAccessPoint(scope, "Kept"+folder, files, "/kept/"+folder)
+		settings.Volumes[name] = stack.Volume{FileSystem: settings.FileSystem, AccessPoint: point}
 		files.ApplyRemovalPolicy(awscdk.RemovalPolicy_RETAIN_ON_UPDATE_OR_DELETE, nil)
 	}
 }
@@ -123,6 +128,8 @@ func (s *Stile) mapVolumes(scope constructs.Construct, files awsefs.CfnFileSyste
 func (s *Stile) allowMounting(role awsiam.IRole) {
 	own := s.fileSystemARN(s.settings.Fargate.FileSystem)
 	allow(role, clientActions, own)
+	asRemover := when("StringEquals", accessPointKey, s.accessPointARN(s.settings.Fargate.RemoverPoint))
+	addStatement(role, awsiam.Effect_DENY, clientActions, []string{own}, asRemover)
 	role.AddToPrincipalPolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 		Effect: awsiam.Effect_DENY, NotActions: jsii.Strings(strings.Fields(clientActions)...), Resources: jsii.Strings(own),
 	}))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/cloud/volume"
 	"github.com/stile-workflows/stile/internal/executor/pod/layout"
 	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/model"
@@ -21,8 +22,6 @@ const (
 	// agentVariable is the loader's variable that holds the agent's URL.
 	agentVariable = "STILE_AGENT_URL"
 	agentVolume   = "stile"
-	// fileSystemDir is where the task that removes volumes finds them.
-	fileSystemDir = "/volumes"
 	// ptrace is the one capability that Fargate adds to those that every container has.
 	ptrace = "SYS_PTRACE"
 )
@@ -42,9 +41,10 @@ type parts struct {
 	logins map[string]string
 	// shared has the volumes that are on EFS, by their index in the pod.
 	shared map[int]stack.Volume
+	role   string
 }
 
-// define returns the task definition of a pod. Its commands, size and role are left out, so that many steps share one.
+// define returns the task definition of a pod. Its commands and size are left out, so that many steps share one.
 func define(settings *stack.Settings, p *parts) *ecs.RegisterTaskDefinitionInput {
 	loader := loaderContainer(settings)
 	loader.Essential, loader.EntryPoint, loader.Command = new(false), []string{"/bin/sh", "-c"}, []string{loaderScript}
@@ -55,6 +55,7 @@ func define(settings *stack.Settings, p *parts) *ecs.RegisterTaskDefinitionInput
 		volume := types.Volume{Name: new(volumeName(index))}
 		if shared, ok := p.shared[index]; ok {
 			volume.EfsVolumeConfiguration = onEFS(shared)
+			definition.TaskRoleArn = &p.role // ECS registers no such volume without it.
 		}
 		definition.Volumes = append(definition.Volumes, volume)
 	}
@@ -118,16 +119,16 @@ func (p *parts) mountPoints(c *model.Container, dir string, leads bool) []types.
 }
 
 // defineRemover returns the definition of the task that removes the paths that it is given as its command.
+// It has the folders of runs where they are on the file system.
 func defineRemover(settings *stack.Settings) *ecs.RegisterTaskDefinitionInput {
-	const volume = "all"
+	const name = "runs"
 	remover := loaderContainer(settings)
 	remover.Essential, remover.EntryPoint = new(true), []string{"rm", "-rf", "--"}
-	remover.MountPoints = []types.MountPoint{mountPoint(volume, fileSystemDir, false)}
+	remover.MountPoints = []types.MountPoint{mountPoint(name, volume.Root, false)}
 	definition := baseDefinition(settings, &model.Pod{})
 	definition.ContainerDefinitions, definition.TaskRoleArn = []types.ContainerDefinition{remover}, &settings.Fargate.RemoverRole
-	definition.Volumes = []types.Volume{
-		{Name: new(volume), EfsVolumeConfiguration: onEFS(stack.Volume{FileSystem: settings.Fargate.FileSystem})},
-	}
+	runs := stack.Volume{FileSystem: settings.Fargate.FileSystem, AccessPoint: settings.Fargate.RemoverPoint}
+	definition.Volumes = []types.Volume{{Name: new(name), EfsVolumeConfiguration: onEFS(runs)}}
 	return definition
 }
 

@@ -204,6 +204,8 @@ func TestEvents(t *testing.T) {
 		`"stopCode": "SpotInterruption", ` + loaded + `{"name": "main", "exitCode": 1}]`:                               "3.1 Error Lost the Fargate task abc was interrupted",
 		`"stopCode": "UserInitiated", "stoppedReason": "enough"`:                                                       "Failed Stopped the Fargate task abc was stopped in ECS: enough",
 		`"stopCode": "TaskFailedToStart", "stoppedReason": "CannotPullContainerError"`:                                 "Error CannotStart the Fargate task abc did not start: CannotPull",
+		`"stopCode": "TaskFailedToStart", "stoppedReason": "CannotPullContainerError: 429 Too Many Requests"`:          "Error Lost",
+		`"stopCode": "TaskFailedToStart", "stoppedReason": "Timeout waiting for network interface provisioning"`:       "Error Lost",
 		`"stopCode": "TaskFailedToStart", "containers": [{"name": "stile", "exitCode": 22}]`:                           "could not fetch stile's agent",
 		exited + loaded + `{"name": "main", "exitCode": 137, "reason": "OutOfMemoryError: x"}]`:                        "Failed NonZeroExit the Fargate task abc was killed for its use of memory",
 		exited + loaded + `{"name": "main", "exitCode": 1}, {"name": "container-1", "reason": "OutOfMemoryError: x"}]`: "was killed for its use of memory",

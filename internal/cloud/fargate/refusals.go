@@ -31,14 +31,16 @@ func answered(err error) bool {
 // busy are AWS's words for "not now". Few of them come with an error code of their own.
 var busy = []string{
 	"throttl", "rate exceeded", "limit exceeded", "too many concurrent", "reached the limit", "capacity is unavailable",
-	"accesspointlimitexceeded",
+	"accesspointlimitexceeded", "toomanyrequests", "too many requests", "timeout waiting for", "unexpected ec2 error",
+}
+
+func saysBusy(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(busy, func(words string) bool { return strings.Contains(text, words) })
 }
 
 // passing reports whether asking again may help.
-func passing(err error) bool {
-	text := strings.ToLower(err.Error())
-	return !answered(err) || slices.ContainsFunc(busy, func(words string) bool { return strings.Contains(text, words) })
-}
+func passing(err error) bool { return !answered(err) || saysBusy(err.Error()) }
 
 // isRetired reports whether RunTask was given a definition that is inactive or deleted.
 func isRetired(err error) bool {

@@ -55,7 +55,10 @@ func (d *registry) find(ctx context.Context, definition *ecs.RegisterTaskDefinit
 	if arn, err := d.use(ctx, wanted); arn != "" || err != nil {
 		return arn, err
 	}
-	out, err := d.client.RegisterTaskDefinition(ctx, definition)
+	// A family takes a million revisions in all its life, and each run with a volume needs some.
+	spread := *definition
+	spread.Family = new(*definition.Family + "-" + wanted.Hash[:4])
+	out, err := d.client.RegisterTaskDefinition(ctx, &spread)
 	if err != nil {
 		return "", err
 	}

@@ -35,6 +35,7 @@ type request struct {
 
 // prepare does what is not worth trying twice.
 func (l *Launcher) prepare(ctx context.Context, task *model.Task) (_ *request, err error) {
+	task = l.settings.Fargate.WithVolumes(task)
 	r := &request{task: task, until: time.Now().Add(stack.LaunchTime)}
 	if err := l.settings.Check(task); err != nil {
 		return nil, err
@@ -87,7 +88,9 @@ func (l *Launcher) findImages(ctx context.Context, r *request) error {
 
 // define makes what a request's task definition refers to. It may be called again.
 func (l *Launcher) define(ctx context.Context, r *request) (_ *ecs.RegisterTaskDefinitionInput, err error) {
-	p := &parts{pod: r.task.Action.Pod, images: r.images, logins: map[string]string{}, shared: maps.Clone(r.launch.Volumes)}
+	p := &parts{
+		pod: r.task.Action.Pod, images: r.images, logins: map[string]string{}, shared: maps.Clone(r.launch.Volumes), role: r.launch.Role,
+	}
 	for reference, login := range r.logins {
 		if p.logins[reference], err = l.logins.copyOf(ctx, login); err != nil {
 			return nil, fmt.Errorf("the login for the image %s: %w", reference, err)

@@ -66,6 +66,8 @@ func (e *TaskEvent) result() *model.Result {
 		return failed(model.ReasonStopped, fmt.Sprintf("the Fargate task %s was stopped in ECS: %s", id, why))
 	case task.StopCode != "TaskFailedToStart" && task.StopCode != "EssentialContainerExited":
 		return new(job.Fault(model.ReasonLost, "the Fargate task %s was interrupted (%s): %s", id, task.StopCode, why))
+	case task.StopCode == "TaskFailedToStart" && saysBusy(why+task.StoppedReason): // as when a fan-out meets a registry's limit
+		return new(job.Fault(model.ReasonLost, "the Fargate task %s did not start this time: %s", id, why))
 	case loader.ExitCode != nil && *loader.ExitCode != 0:
 		return new(job.Fault(model.ReasonCannotStart, "the Fargate task %s could not fetch stile's agent; see its log, and that its subnets reach S3", id))
 	case main.ExitCode == nil || task.StopCode == "TaskFailedToStart":

@@ -175,7 +175,7 @@ func (s *VolumeSweeper) startRemoving(ctx context.Context, folders []record.Row[
 	for some := range slices.Chunk(folders, foldersPerTask) {
 		var paths []string
 		for _, folder := range some {
-			paths = append(paths, fileSystemDir+folder.Value.Path())
+			paths = append(paths, folder.Value.Path())
 		}
 		remover, err := s.runRemover(ctx, paths)
 		if err != nil {

@@ -31,10 +31,7 @@ func (c *checker) fargate(task *model.Task) {
 		c.capabilities(container)
 	}
 	for _, volume := range pod.Volumes {
-		if volume.Kind == model.VolumeClaim || volume.Kind == model.VolumeHostPath {
-			c.require(Need{Property: FargateVolumes, Value: volume.Outside},
-				"the volume %q is %s, which this stack does not have; map that to EFS in the Volumes of the stack's Fargate", volume.Name, volume.Outside)
-		}
+		c.volume(volume)
 	}
 	for _, name := range pod.PullSecrets {
 		c.pullSecret(name)
@@ -42,8 +39,20 @@ func (c *checker) fargate(task *model.Task) {
 	if slices.ContainsFunc(pod.All(), func(one model.Container) bool { return !c.known(one.CPU + one.Memory + one.Disk) }) {
 		return
 	}
-	if _, err := c.LaunchFor(task); err != nil {
+	if _, err := c.LaunchFor(c.Fargate.WithVolumes(task)); err != nil {
 		c.refuse("what a Fargate task cannot give", "%v", err)
+	}
+}
+
+func (c *checker) volume(volume model.Volume) {
+	switch {
+	case volume.Kind == model.VolumeHostPath && isOfMachine(volume.Outside):
+		c.refuse("a socket or a device of the host", "the volume %q is %s, a socket or a device of a node, which Fargate does not have; "+
+			"use a tool that does without it, such as kaniko to build images, or an emptyDir", volume.Name, volume.Outside)
+	case volume.Kind == model.VolumeClaim || volume.Kind == model.VolumeHostPath:
+		c.require(Need{Property: FargateVolumes, Value: volume.Outside},
+			"the volume %q is %s, which this stack does not have; map that to EFS in the Volumes of the stack's Fargate",
+			volume.Name, volume.Outside)
 	}
 }
 

@@ -20,7 +20,7 @@ const (
 const (
 	// DeskName is that of the one function of stile's that steps may invoke.
 	DeskName = "desk"
-	// TasksName is that of the cluster, and of the family of task definitions.
+	// TasksName is that of the cluster, and starts those of the families of task definitions.
 	TasksName = "steps"
 	// LoginsName starts those of the secrets from which ECS reads the logins of registries.
 	LoginsName = "logins/"
@@ -52,9 +52,11 @@ type Fargate struct {
 	AgentBucket string `json:"agentBucket"`
 	AgentKey    string `json:"agentKey"`
 	ARMAgentKey string `json:"armAgentKey"`
-	// FileSystem holds the volumes of runs. RemoverRole is the ARN of the one role that may see them all.
-	FileSystem  string `json:"fileSystem"`
-	RemoverRole string `json:"removerRole"`
+	// FileSystem holds the volumes of runs. RemoverPoint is the access point
+	// that shows them all, and RemoverRole the ARN of the one role that may use it.
+	FileSystem   string `json:"fileSystem"`
+	RemoverPoint string `json:"removerPoint"`
+	RemoverRole  string `json:"removerRole"`
 }
 
 // The processors that Fargate has, as Go and registries name them.

@@ -30,7 +30,7 @@ type Launch struct {
 	Volumes map[int]Volume
 }
 
-// LaunchFor describes a task that is OnFargate, and that Check accepts.
+// LaunchFor describes a task that is OnFargate, that Check accepts, and that WithVolumes returned.
 func (s *Settings) LaunchFor(task *model.Task) (launch Launch, err error) {
 	pod := task.Action.Pod
 	if err := checkContainers(task); err != nil {

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -154,7 +155,7 @@ func (s *Settings) Meets(need Need) bool {
 	case FargateTimeout:
 		return s.Fargate != nil && timeout <= s.Fargate.Timeout
 	case FargateVolumes:
-		_, mapped := cmp.Or(s.Fargate, &Fargate{}).Volumes[path.Clean(need.Value)]
+		_, _, mapped := mappedName(cmp.Or(s.Fargate, &Fargate{}).Volumes, need.Value)
 		return mapped
 	case RunnerTimeout:
 		runner := s.runnerNamed(need.Runner)
@@ -185,10 +186,7 @@ func (p *Properties) Add(need Need) {
 	case FargateTimeout:
 		p.Fargate.TimeoutSeconds = max(p.Fargate.TimeoutSeconds, timeoutSeconds)
 	case FargateVolumes:
-		if p.Fargate.Volumes == nil {
-			p.Fargate.Volumes = map[string]struct{}{}
-		}
-		p.Fargate.Volumes[path.Clean(need.Value)] = struct{}{}
+		p.Fargate.Volumes = withVolume(p.Fargate.Volumes, need.Value)
 	case RunnerTimeout:
 		runner := p.runner(need.Runner)
 		runner.TimeoutSeconds = max(runner.TimeoutSeconds, timeoutSeconds)
@@ -204,6 +202,20 @@ func (p *Properties) runner(name string) *RunnerProperties {
 		i, p.Runners = len(p.Runners), append(p.Runners, RunnerProperties{Name: name})
 	}
 	return &p.Runners[i]
+}
+
+// withVolume adds to a set in which no host path lies inside another, since the two would not share their files.
+func withVolume(volumes map[string]struct{}, added string) map[string]struct{} {
+	if _, _, mapped := mappedName(volumes, added); mapped {
+		return volumes
+	}
+	kept := map[string]struct{}{path.Clean(added): {}}
+	for _, name := range slices.Sorted(maps.Keys(volumes)) {
+		if _, _, inside := mappedName(kept, name); !inside {
+			kept[name] = struct{}{}
+		}
+	}
+	return kept
 }
 
 // withPattern adds to a sorted list, in which no pattern covers another.

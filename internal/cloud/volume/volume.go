@@ -11,6 +11,9 @@ import (
 	"github.com/stile-workflows/stile/internal/store"
 )
 
+// Root is the folder of the file system that holds those of all runs.
+const Root = "/runs"
+
 // Folder holds a run's volumes through its retries. A retry after a success gets a new one.
 type Folder struct {
 	Run model.RunID `cbor:"1,keyasint"`
@@ -26,7 +29,7 @@ type Folder struct {
 func (f Folder) Name() string { return fmt.Sprintf("%s/%d", f.Run, f.Try) }
 
 // Path is where it is on the file system.
-func (f Folder) Path() string { return fmt.Sprintf("/runs/%s.%d", f.Run, f.Try) }
+func (f Folder) Path() string { return fmt.Sprintf("%s/%s.%d", Root, f.Run, f.Try) }
 
 // Folders has a record of each, from before it exists until it is gone.
 type Folders struct{ record.Table[Folder] }
