@@ -49,9 +49,7 @@ func lead(ctx context.Context) error {
 	}
 	_ = os.Unsetenv(job.TicketVariable)
 	a.Environ = os.Environ()
-	if os.Getenv("SSL_CERT_FILE") == "" { // Those in the image's own folders count too.
-		_ = os.Setenv("SSL_CERT_FILE", job.CertificatesPath)
-	}
+	leaveImageSettings()
 	aws, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
 		return err

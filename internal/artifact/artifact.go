@@ -30,7 +30,7 @@ type Config struct {
 	// AWS gives the ambient configuration. It is called for each artifact that
 	// needs it, so it should remember its answer. Nil is the SDK's default, loaded once.
 	AWS func(context.Context) (aws.Config, error)
-	// Git, if set, checks out repositories where there is no git program.
+	// Git, if set, checks out https, http and ssh repositories in place of the git program.
 	Git func(context.Context, Checkout) error
 	// TempDir holds archives while they are uploaded. Empty is os.TempDir.
 	TempDir string

@@ -38,10 +38,11 @@ func (t *transfer) checkOut(ctx context.Context, l *model.GitLocation, dest stri
 	if err := checkGit(l); err != nil {
 		return err
 	}
-	g := git{env: newGitEnvironment(l)}
-	if g.program, err = exec.LookPath("git"); err != nil && t.Git != nil {
+	if t.Git != nil && !needsGitProgram(l.Repo) { // An image's own git may be too old to take our settings.
 		return t.checkOutWithoutProgram(ctx, l, dest)
-	} else if err != nil {
+	}
+	g := git{env: newGitEnvironment(l)}
+	if g.program, err = exec.LookPath("git"); err != nil {
 		return errors.New("a git artifact needs the git program: install it, or use an http artifact of the repository's archive")
 	}
 	login, err := t.gitLogin(ctx, l)
@@ -71,6 +72,11 @@ func (t *transfer) checkOut(ctx context.Context, l *model.GitLocation, dest stri
 		return err
 	}
 	return proxy.explain(g.checkOut(ctx, l, login.repo, dest))
+}
+
+// needsGitProgram tells a path, or a git or file URL, from the addresses that a Config's Git takes.
+func needsGitProgram(repo string) bool {
+	return strings.HasPrefix(repo, "git://") || strings.HasPrefix(repo, "file://") || !strings.Contains(repo, ":")
 }
 
 func checkGit(l *model.GitLocation) error {

@@ -30,7 +30,7 @@ type Agent struct {
 	Environ []string
 	// Log gets what the step prints, with secrets masked.
 	Log io.Writer
-	// Git checks out repositories in an image that has no git.
+	// Git checks out repositories whatever git the image has, or lacks.
 	Git func(context.Context, artifact.Checkout) error
 
 	key string
