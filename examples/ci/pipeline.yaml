@@ -2,7 +2,7 @@
 #
 #   stile run examples/ci/pipeline.yaml -p repo=https://git.example/shop.git -p registry=registry.example/team
 #
-# The registry has two images. The entry point of `builder` takes a target, as make does, and the image has git.
+# The registry has two images. The entry point of `builder` takes a target, as make does.
 # `database` starts a server on $PORT. The secret `registry` has the registry's password, under .dockerconfigjson.
 apiVersion: argoproj.io/v1alpha1
 kind: Workflow
@@ -48,7 +48,7 @@ spec:
         command: [sh, -eu]
         source: |
           mkdir /workspace/out
-          git -C /workspace/source log -1 --format=%s
+          ls /workspace/source
 
     # With no command, the image's entry point runs.
     - name: build

@@ -102,7 +102,7 @@ func (c *Cloud) describe(r *http.Request, body []byte) Call {
 		call.Action, call.Resource = describeSchedule(r, body)
 	case strings.HasPrefix(r.Header.Get("Content-Type"), "application/x-www-form-urlencoded"):
 		form, _ := url.ParseQuery(string(body))
-		call.Action = form.Get("Action")
+		call.Action, call.Resource = form.Get("Action"), cmp.Or(form.Get("RoleArn"), "*")
 	}
 	return call
 }
@@ -191,6 +191,8 @@ func jsonResource(service string, body []byte) string {
 		return arn(service, "secret:", input.SecretID)
 	case service == "secretsmanager" && input.Name != "":
 		return arn(service, "secret:", input.Name)
+	case service == "ssm" && input.Name != "":
+		return arn(service, "parameter", input.Name)
 	case len(input.Tasks) > 0:
 		return input.Tasks[0]
 	case input.TaskDefinition != "":

@@ -25,6 +25,8 @@ var commands = map[string]func(terminal){
 	"play":                  terminal.plays,
 	"template and batch":    terminal.submitsBatch,
 	"cron":                  terminal.keepsSchedule,
+	"service accounts":      terminal.takesRoles,
+	"lint":                  terminal.lints,
 	"instance":              terminal.keepsInstance,
 }
 

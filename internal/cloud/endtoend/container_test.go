@@ -31,17 +31,15 @@ func (e *ecs) makeVolumes(ctx context.Context, k *task) (map[string]string, erro
 	for _, v := range k.Volumes {
 		dir, mode := filepath.Join(e.dir, filepath.Base(k.arn), v.Name), os.FileMode(0o755)
 		if on := v.EFSVolumeConfiguration; on != nil {
-			if on.TransitEncryption != "ENABLED" || on.AuthorizationConfig.IAM != "ENABLED" {
+			id := on.AuthorizationConfig.AccessPointID
+			if on.TransitEncryption != "ENABLED" || on.AuthorizationConfig.IAM != "ENABLED" || id == "" {
 				return nil, errors.New("access denied by server")
 			}
-			dir = e.fileSystem(on.FileSystemID)
-			if id := on.AuthorizationConfig.AccessPointID; id != "" {
-				found, err := efs.NewFromConfig(e.cloud.Config()).DescribeAccessPoints(ctx, &efs.DescribeAccessPointsInput{AccessPointId: &id})
-				if err != nil {
-					return nil, err
-				}
-				dir, mode = filepath.Join(dir, *found.AccessPoints[0].RootDirectory.Path), 0o777
+			found, err := efs.NewFromConfig(e.cloud.Config()).DescribeAccessPoints(ctx, &efs.DescribeAccessPointsInput{AccessPointId: &id})
+			if err != nil {
+				return nil, err
 			}
+			dir, mode = filepath.Join(e.fileSystem(on.FileSystemID), *found.AccessPoints[0].RootDirectory.Path), 0o777
 		}
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chmod(dir, mode)); err != nil {
 			return nil, err
@@ -75,7 +73,11 @@ func (e *ecs) create(ctx context.Context, k *task, c containerDefinition, volume
 	if c.ReadonlyRootFilesystem {
 		args = append(args, "--dir", c.WorkingDirectory, "--remount-ro", "/")
 	}
-	env = append(append(env, e.cloud.Environ()...), "HOME=/root")
+	isEmpty := func(variable string) bool { return strings.HasSuffix(variable, "=") } // It would hide one of the image's.
+	env = slices.Concat(env, slices.DeleteFunc(e.cloud.Environ(), isEmpty), []string{"HOME=/root"})
+	if k.Overrides.TaskRoleArn == accountRoleARN {
+		env = append(env, "AWS_ACCESS_KEY_ID="+accountRole)
+	}
 	for _, name := range []string{"Runnerdefault", "Runnerpython"} {
 		if e.cloud.Function(e.t, name).Role == k.Overrides.TaskRoleArn {
 			env = append(env, "AWS_ACCESS_KEY_ID="+name)

@@ -41,7 +41,7 @@ type ecs struct {
 }
 
 type definition struct {
-	Family               string
+	Family, TaskRoleArn  string
 	ContainerDefinitions []containerDefinition
 	Volumes              []struct {
 		Name                   string
@@ -118,6 +118,9 @@ func (e *ecs) answer(call emulator.Call, input []byte) *emulator.Answer {
 	case "RegisterTaskDefinition":
 		var d definition
 		_ = json.Unmarshal(input, &d)
+		if bytes.Contains(input, []byte(`"iam":"ENABLED"`)) && d.TaskRoleArn == "" {
+			return failure(http.StatusBadRequest, "ClientException", "EFS IAM authorization requires a task role.")
+		}
 		e.definitions = append(e.definitions, d)
 		return success(map[string]any{"taskDefinition": map[string]string{"taskDefinitionArn": ecsARN("task-definition/%s:%d", d.Family, len(e.definitions))}})
 	case "DeregisterTaskDefinition", "DeleteTaskDefinitions":

@@ -64,7 +64,8 @@ func push(t *testing.T, to *imagetest.Registry, tag string, config image.Config,
 func pushImages(t *testing.T, r *rig) {
 	busybox := imagetest.Busybox(t)
 	for _, name := range []string{"shell", "other", "scarce", "vanished"} {
-		push(t, r.registry, name, image.Config{Env: []string{"PATH=/bin", "IMAGE=" + name}, WorkingDir: "/app"}, busybox)
+		// The agent must not look for the image's profile.
+		push(t, r.registry, name, image.Config{Env: []string{"PATH=/bin", "IMAGE=" + name, "AWS_PROFILE=theirs"}, WorkingDir: "/app"}, busybox)
 	}
 	push(t, r.registry, "bare", image.Config{}, imagetest.Layer{{Path: "ls", Content: busybox[0].Content}})
 	push(t, r.registry, "humble", image.Config{Env: []string{"PATH=/bin"}, User: "app"}, busybox)
@@ -125,7 +126,7 @@ var onFargate = map[string]func(*testing.T, *place, *ecs){
 }
 
 func passesFiles(t *testing.T, p *place, tasks *ecs) {
-	e := p.submit(t, "fargate/files", "files").end(model.Succeeded, "prepared 21 /app shell Runnerpython")
+	e := p.submit(t, "fargate/files", "files").end(model.Succeeded, "prepared 21 /app shell theirs Runnerpython")
 	if logs := e.logs(); !strings.HasPrefix(logs, "the password is ") || strings.Contains(logs, password) || !strings.Contains(logs, "\n1000\n") {
 		t.Errorf("the log is %.100q, want it whole, with the password masked", logs)
 	}

@@ -4,6 +4,8 @@ package endtoend
 
 import (
 	"net"
+	"net/http/cgi"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,9 +28,9 @@ var targets = map[string]string{
 }
 
 // runsPipeline runs the example in both homes.
-func runsPipeline(t *testing.T, aws *place, _ *ecs) {
+func runsPipeline(t *testing.T, aws *place, tasks *ecs) {
 	r, busybox, path := aws.rig, imagetest.Busybox(t), []string{"PATH=/bin"}
-	builder := push(t, r.private, "builder:1", image.Config{Entrypoint: []string{"sh", "-eu"}, Cmd: []string{"help"}, Env: path}, busybox, gitLayer(t))
+	builder := push(t, r.private, "builder:1", image.Config{Entrypoint: []string{"sh", "-eu"}, Cmd: []string{"help"}, Env: path}, busybox)
 	push(t, r.private, "database:1", image.Config{Cmd: []string{"sh", "-c", "exec httpd -f -h /rows -p 127.0.0.1:$PORT"}, Env: path},
 		busybox, imagetest.Layer{{Path: "rows/count", Content: "3 rows\n"}})
 	data, err := os.ReadFile("../../../examples/ci/pipeline.yaml")
@@ -47,26 +49,16 @@ func runsPipeline(t *testing.T, aws *place, _ *ecs) {
 		t.Errorf("two runs resolved the tag %d times", count)
 	}
 	newTerminal(t, r).stile(0, "get pipeline -o json", builder)
-}
-
-// gitLayer has this machine's git.
-func gitLayer(t *testing.T) (layer imagetest.Layer) {
-	git := testenv.Tool(t, "git")
-	add := func(path, from string) {
-		content, err := os.ReadFile(from)
-		check(t, err)
-		layer = append(layer, imagetest.File{Path: path, Content: string(content)})
+	for _, k := range tasks.tasksOf(aws.follow(t, "pipeline")) {
+		if k.Overrides.TaskRoleArn != accountRoleARN {
+			t.Errorf("a task acted as %s, not as its service account", k.Overrides.TaskRoleArn)
+		}
 	}
-	add("bin/git", git)
-	for _, library := range librariesOf(git) {
-		add(library[1:], library)
-	}
-	return layer
 }
 
 // serveRepository returns the URL of one that has the targets.
 func serveRepository(t *testing.T) string {
-	dir := t.TempDir()
+	git, dir := testenv.Tool(t, "git"), t.TempDir()
 	for name, script := range targets {
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(script), 0o644))
 	}
@@ -75,19 +67,11 @@ func serveRepository(t *testing.T) string {
 	create.Dir = dir
 	check(t, create.Run())
 
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			socket, _ := conn.(*net.TCPConn).File()
-			daemon := exec.CommandContext(t.Context(), "git", "daemon", "--inetd", "--export-all", "--base-path="+dir)
-			daemon.Stdin, daemon.Stdout = socket, socket
-			_ = daemon.Run() // The client reports a failure.
-			_, _ = socket.Close(), conn.Close()
-		}
-	}()
-	return "git://" + listener.Addr().String() + "/.git"
+	server := httptest.NewServer(&cgi.Handler{
+		Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
+	})
+	t.Cleanup(server.Close)
+	return server.URL + "/.git"
 }
 
 func freePort(t *testing.T) string {

@@ -31,7 +31,8 @@ const (
 	registryPassword = "open sesame"
 	// properties allow every function, which must still leave out stile's own.
 	properties = `{"retentionDays": 30, "functions": ["*"], "secrets": ["db", "hosts", "registry"], "buckets": ["*"],
-		"fargate": {"images": ["127.0.0.1:*"], "arm": true, "volumes": {"cache": {}}},
+		"fargate": {"images": ["127.0.0.1:*"], "arm": true, "volumes": {"cache": {}, "/srv": {}}},
+		"serviceAccounts": [{"name": "ci.builds", "roleARN": "` + accountRoleARN + `"}],
 		"runners": [{"name": "python", "images": ["python:*"]}, {"name": "doomed"}]}`
 )
 
@@ -84,6 +85,7 @@ func newRig(t *testing.T) *rig {
 
 // deploy deploys the stack with a user's function beside it, and builds the command.
 func (r *rig) deploy(t *testing.T) {
+	r.createAccountRole(t)
 	r.Stile = r.emulator.DeployStile(t, properties, `"turns": 3`, `"loopback": "127.0.0.1/32"`)
 	check(t, testenv.Build(r.Bin, testenv.Module+"cmd/stile", "./testdata/double"))
 	r.emulator.Register(emulator.Function{Name: "double", Binary: filepath.Join(r.Bin, "double")})

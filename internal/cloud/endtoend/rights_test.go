@@ -16,18 +16,21 @@ type statement struct {
 	Action, NotAction, Resource any
 }
 
-// policies has the statements of each function's role, by the function's Name.
+// policies has the statements of each function's role, by the function's Name, and those of the accountRole.
 type policies map[string][]statement
 
 func readPolicies(t *testing.T, r *rig) policies {
 	resources := readResources(t, r.Template)
-	byRole := map[string][]statement{}
+	byRole := map[any][]statement{}
 	for _, policy := range resources {
 		for _, role := range policy.Properties.Roles {
-			byRole[role.Ref] = append(byRole[role.Ref], policy.Properties.PolicyDocument.Statement...)
+			if own, ok := role.(map[string]any); ok {
+				role = own["Ref"]
+			}
+			byRole[role] = append(byRole[role], policy.Properties.PolicyDocument.Statement...)
 		}
 	}
-	all := policies{}
+	all := policies{accountRole: byRole[accountRole]}
 	for _, name := range r.Functions {
 		for id, function := range resources {
 			if function.Type == "AWS::Lambda::Function" && strings.HasPrefix(id, "Stile"+name+"Function") {
@@ -68,6 +71,9 @@ func checkCalls(t *testing.T, r *rig, all policies) {
 	seen, callers := map[use]bool{}, map[string]bool{}
 	for _, call := range r.emulator.Calls() {
 		u := use{call.Caller, call.Service + ":" + call.Action, r.resourceOf(call)}
+		if strings.HasPrefix(u.caller, sessionKey) {
+			u.caller = accountRole
+		}
 		if seen[u] || u.caller == emulator.CallerTest || u.caller == emulator.CallerStateMachine {
 			continue
 		}
@@ -86,6 +92,7 @@ func checkCalls(t *testing.T, r *rig, all policies) {
 
 func checkForbidden(t *testing.T, r *rig, all policies) {
 	own, blob := "arn:aws:lambda:us-east-1:123456789012:function:"+r.settings.Own, "arn:aws:s3:::"+r.settings.Bucket+"/runs/x"
+	key := "arn:aws:ssm:us-east-1:123456789012:parameter" + r.settings.KeyParameter()
 	for _, forbidden := range []struct{ function, action, resource string }{
 		{"Runnerdefault", "s3:GetObject", blob},
 		{"Runnerdefault", "dynamodb:Query", r.tableARN()},
@@ -94,6 +101,11 @@ func checkForbidden(t *testing.T, r *rig, all policies) {
 		{"Runnerdefault", "lambda:UpdateFunctionCode", own + "desk"},
 		{"Runnerdefault", "elasticfilesystem:DescribeAccessPoints", r.fileSystemARN()},
 		{"Runnerdefault", "elasticfilesystem:CreateAccessPoint", r.fileSystemARN()},
+		{"Runnerdefault", "sts:AssumeRole", accountRoleARN},
+		{"Runnerdefault", "ssm:GetParameter", key},
+		{accountRole, "ssm:GetParameter", key},
+		{accountRole, "s3:GetObject", blob},
+		{accountRole, "lambda:InvokeFunction", own + "stopped"},
 		{"Sweep", "secretsmanager:DeleteSecret", "arn:aws:secretsmanager:us-east-1:123456789012:secret:stile/db-AbCdEf"},
 		{"Worker", "secretsmanager:PutSecretValue", "arn:aws:secretsmanager:us-east-1:123456789012:secret:stile/db-AbCdEf"},
 		{"Worker", "ecs:RunTask", ecsARN("task-definition/theirs:1")},

@@ -21,7 +21,7 @@ type resource struct {
 		Role           struct {
 			GetAtt []string `json:"Fn::GetAtt"`
 		}
-		Roles                            []struct{ Ref string }
+		Roles                            []any
 		Architectures                    []string
 		RouteKey                         string
 		RetentionInDays                  int

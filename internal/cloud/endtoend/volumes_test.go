@@ -16,23 +16,31 @@ import (
 	"github.com/stile-workflows/stile/internal/emulator"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-// keepsVolumes follows the volumes of runs to their removal. A run answers with the lines in its own, and in a claim.
+// keepsVolumes follows the volumes of runs to their removal. A run answers with the lines in its own, in a claim and in a host path.
 func keepsVolumes(t *testing.T, p *place, tasks *ecs) {
-	retried := p.submit(t, "fargate/volumes", "with-volume", "code=1").end(model.Failed, "1 1").closed()
-	deleted := p.submit(t, "fargate/volumes", "with-another", "code=1").end(model.Failed, "1 2").closed()
+	failed := p.submit(t, "fargate/volumes", "with-volume", "last=false").end(model.Failed, "1 1 1").closed()
+	cut := p.submit(t, "fargate/volumes", "with-another", "last=wget -qO- "+p.site.url+"/hold/with-another")
+	p.site.awaitHeld(t, "with-another")
+	sweepOnce(t, p.rig) // which must leave a running step its volume
+	check(t, p.Terminate(t.Context(), cut.name, service.Request{}))
+	p.site.awaitGone(t, "with-another")
+	cut.end(model.Failed, "").closed()
 	sweepUntil(t, p, tasks, 2)
 
 	u := newTerminal(t, p.rig)
-	u.stile(0, "retry with-volume -p code=0 --wait")
-	retried.end(model.Succeeded, "2 3").closed()
+	u.stile(0, "retry with-volume -p last=true --wait")
+	failed.end(model.Succeeded, "2 3 3").closed()
 	u.stile(0, "retry with-volume --from count --wait")
-	retried.end(model.Succeeded, "1 4").closed()
+	failed.end(model.Succeeded, "1 4 4").closed()
+	u.stile(1, "retry with-another -p last=false --wait")
+	cut.end(model.Failed, "2 5 5").closed()
 	sweepUntil(t, p, tasks, 1)
 
-	check(t, p.Delete(t.Context(), deleted.name))
+	check(t, p.Delete(t.Context(), cut.name))
 	sweepUntil(t, p, tasks, 0)
 }
 
@@ -55,12 +63,13 @@ func sweepUntil(t *testing.T, p *place, tasks *ecs, kept int) {
 		return len(rows) == kept
 	})
 	id := p.settings.Fargate.FileSystem
-	folders, err := os.ReadDir(filepath.Join(tasks.fileSystem(id), "runs"))
+	folders, err := os.ReadDir(filepath.Join(tasks.fileSystem(id), volume.Root))
 	check(t, err)
 	points, err := efs.NewFromConfig(p.emulator.Config()).DescribeAccessPoints(t.Context(), &efs.DescribeAccessPointsInput{FileSystemId: &id})
 	check(t, err)
-	if len(folders) != kept || len(points.AccessPoints) != 1 {
-		t.Errorf("there are %d folders and %d access points; want %d, and only the claim's", len(folders), len(points.AccessPoints), kept)
+	lasting := len(p.settings.Fargate.Volumes) + 1 // the remover's
+	if len(folders) != kept || len(points.AccessPoints) != lasting {
+		t.Errorf("there are %d folders and %d access points; want %d and %d", len(folders), len(points.AccessPoints), kept, lasting)
 	}
 }
 

@@ -34,4 +34,4 @@ spec:
       outputs: {parameters: [{name: all, valueFrom: {path: /tmp/all}, globalName: answer}]}
       container:
         image: "{{workflow.parameters.registry}}/shell"
-        command: [sh, -c, "echo $(cat /in/folder/a) $PWD $IMAGE $AWS_ACCESS_KEY_ID $STILE_TICKET >/tmp/all"]
+        command: [sh, -c, "echo $(cat /in/folder/a) $PWD $IMAGE $AWS_PROFILE $AWS_ACCESS_KEY_ID $STILE_TICKET >/tmp/all"]
