@@ -364,7 +364,7 @@ func TestABatchIsKeptForGoodByDefaultAndWhileItIsRetried(t *testing.T) {
 
 func TestAPageOfFailedRowsIsBounded(t *testing.T) {
 	r := newRig(t)
-	r.submit(1, "id,code\n"+strings.Repeat("<", 1<<20)+",7\n"+strings.Repeat(strings.Repeat("<", 50<<10)+",7\n", 12)+"a,0\n")
+	r.submit(1, "id,code\n"+strings.Repeat("<", 1<<20-10)+",7\n"+strings.Repeat(strings.Repeat("<", 50<<10)+",7\n", 12)+"a,0\n")
 	page := r.expect("Running 0+13 of 14")
 	if size := view.Size(page); size > 2<<20 || page.Continue == "" || !page.Failures[0].Truncated || len(page.Failures[1].Parameters) != 2 {
 		t.Errorf("the page has %d rows in %d bytes", len(page.Failures), size)
