@@ -35,14 +35,23 @@ func (d *dice) Uint64() uint64 {
 // which run again agree with the kept ones on a generated name or a date.
 func (r *Run) prepare(n *node, resolve func(*node) error) error {
 	n.Seen = r.globals.published
-	if p := r.pastOf(n); p != nil && p.sameMoment {
+	p := r.pastOf(n)
+	if p != nil && p.sameMoment {
 		n.Seed, n.AsOf, n.Seen = p.Seed, cmp.Or(p.AsOf, p.CreatedAt), p.Seen
 	}
 	dice := &r.current.dice
 	dice.preparing = n
 	err := resolve(n)
 	dice.preparing, dice.own = nil, nil
+	if p != nil && n.Memo != nil && p.keepsWorkOfAnotherKey(n.Memo.Key) {
+		n.Memo = nil
+	}
 	return err
+}
+
+// keepsWorkOfAnotherKey holds for a group whose outputs must not be memoized: other runs would take them for those of the new key.
+func (p *past) keepsWorkOfAnotherKey(key string) bool {
+	return (len(p.named) > 0 || p.resumed != nil) && (p.Memo == nil || p.Memo.Key != key)
 }
 
 // timeSeen is the time for expressions.
