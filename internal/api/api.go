@@ -48,9 +48,8 @@ type Config struct {
 // server is what routes are added to, and what they work with.
 type server struct {
 	Config
-	mux    *http.ServeMux
-	huma   huma.API
-	routes []Route
+	mux  *http.ServeMux
+	huma huma.API
 }
 
 // register adds every feature's routes.
@@ -82,9 +81,6 @@ func newServer(config Config) *server {
 
 // New returns the handler of every route. It is safe for concurrent use.
 func New(config Config) http.Handler { return newServer(config) }
-
-// Routes lists them, for a gateway that grants each by itself.
-func Routes() []Route { return newServer(Config{}).routes }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")

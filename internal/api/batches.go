@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/service"
@@ -20,11 +19,7 @@ type BatchRequest struct {
 }
 
 func (s *server) batchRoutes() {
-	const all, one = "/v1/batches", "/v1/batches/{name}"
-	route(s, Route{
-		ID: "submitBatch", Method: http.MethodPost, Path: all, Permission: Write, Status: http.StatusCreated, MaxBodyBytes: maxBatchBytes,
-		Summary: "Start one run of a template for each set of parameters",
-	}, func(ctx context.Context, in *struct {
+	handle(s, SubmitBatch, func(ctx context.Context, in *struct {
 		Keyed
 		Body BatchRequest
 	},
@@ -35,44 +30,37 @@ func (s *server) batchRoutes() {
 		}
 		return fitBatch(s.Hub.Batches.Submit(ctx, request))
 	})
-	route(s, Route{ID: "listBatches", Method: http.MethodGet, Path: all, Permission: Read, Summary: "List the batches"},
-		func(ctx context.Context, in *After) (*body[batch.Page], error) {
-			page, err := s.Hub.Batches.List(ctx, in.Continue)
-			if items, cut := fitPage(page.Items); cut {
-				page = batch.Page{Items: items, Continue: items[len(items)-1].Name}
-			}
-			return reply(page, err)
-		})
-	route(s, Route{ID: "getBatch", Method: http.MethodGet, Path: one, Permission: Read, Summary: "Get a batch's progress, with a page of its failed rows"},
-		func(ctx context.Context, in *struct {
-			Named
-			After
-			Brief bool `query:"brief" doc:"Leave out the failed rows."`
-		},
-		) (*body[batch.Batch], error) {
-			if in.Brief {
-				return reply(s.Hub.Batches.Progress(ctx, in.Name))
-			}
-			return reply(s.Hub.Batches.Get(ctx, in.Name, in.Continue))
-		})
-	route(s, Route{
-		ID: "stopBatch", Method: http.MethodPost, Path: one + "/stop", Permission: Write, Status: http.StatusAccepted,
-		Summary: "Start no more rows of a batch, and stop those that are running",
-	}, func(ctx context.Context, in *struct {
+	handle(s, ListBatches, func(ctx context.Context, in *After) (*body[batch.Page], error) {
+		page, err := s.Hub.Batches.List(ctx, in.Continue)
+		if items, cut := fitPage(page.Items); cut {
+			page = batch.Page{Items: items, Continue: items[len(items)-1].Name}
+		}
+		return reply(page, err)
+	})
+	handle(s, GetBatch, func(ctx context.Context, in *struct {
+		Named
+		After
+		Brief bool `query:"brief" doc:"Leave out the failed rows."`
+	},
+	) (*body[batch.Batch], error) {
+		if in.Brief {
+			return reply(s.Hub.Batches.Progress(ctx, in.Name))
+		}
+		return reply(s.Hub.Batches.Get(ctx, in.Name, in.Continue))
+	})
+	handle(s, StopBatch, func(ctx context.Context, in *struct {
 		Named
 		Body *Reason
 	},
 	) (*body[batch.Batch], error) {
 		return reply(s.Hub.Batches.Stop(ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
 	})
-	route(s, Route{ID: "retryBatch", Method: http.MethodPost, Path: one + "/retry", Permission: Write, Summary: "Run the failed rows of a batch again, and those that a stop left"},
-		func(ctx context.Context, in *Named) (*body[batch.Batch], error) {
-			return fitBatch(s.Hub.Batches.Retry(ctx, in.Name))
-		})
-	route(s, Route{ID: "deleteBatch", Method: http.MethodDelete, Path: one, Permission: Write, Summary: "Remove a batch, so that no more of its rows start"},
-		func(ctx context.Context, in *Named) (*struct{}, error) {
-			return done(s.Hub.Batches.Delete(ctx, in.Name))
-		})
+	handle(s, RetryBatch, func(ctx context.Context, in *Named) (*body[batch.Batch], error) {
+		return fitBatch(s.Hub.Batches.Retry(ctx, in.Name))
+	})
+	handle(s, DeleteBatch, func(ctx context.Context, in *Named) (*struct{}, error) {
+		return done(s.Hub.Batches.Delete(ctx, in.Name))
+	})
 }
 
 func (s *server) readBatch(given *BatchRequest, key string) (request batch.Request, err error) {

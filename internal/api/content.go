@@ -24,14 +24,8 @@ type valueInput struct {
 }
 
 func (s *server) contentRoutes() {
-	route(s, Route{
-		ID: "getValue", Method: http.MethodGet, Path: "/v1/runs/{name}/value", Permission: Read,
-		Summary: "Get a value, a node or a run with nothing cut",
-	}, s.getValue)
-	route(s, Route{
-		ID: "getArtifact", Method: http.MethodGet, Path: "/v1/runs/{name}/artifact", Permission: Read,
-		Summary: "Get an output artifact as it is stored, or a redirect to it",
-	}, s.getArtifact)
+	handle(s, GetValue, s.getValue)
+	handle(s, GetArtifact, s.getArtifact)
 }
 
 func (s *server) getValue(ctx context.Context, in *valueInput) (*huma.StreamResponse, error) {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/plain"
@@ -16,31 +15,23 @@ type withBody[T any] struct {
 }
 
 func (s *server) controlRoutes() {
-	s.controlRoute("suspend", "Have a run start nothing new", (*hub.Hub).Pause)
-	s.controlRoute("resume", "Undo suspend, and approve nothing", (*hub.Hub).Unpause)
-	s.controlRoute("stop", "End a run, after its exit handlers", (*hub.Hub).Stop)
-	s.controlRoute("terminate", "End a run at once", (*hub.Hub).Terminate)
+	s.controlRoute(SuspendRun, (*hub.Hub).Pause)
+	s.controlRoute(ResumeRun, (*hub.Hub).Unpause)
+	s.controlRoute(StopRun, (*hub.Hub).Stop)
+	s.controlRoute(TerminateRun, (*hub.Hub).Terminate)
 
-	route(s, action("approve", Approve, "Approve suspended nodes"), func(ctx context.Context, in *withBody[Consent]) (*body[Answered], error) {
+	handle(s, ApproveRun, func(ctx context.Context, in *withBody[Consent]) (*body[Answered], error) {
 		consent := orEmpty(in.Body)
 		return s.answer(ctx, in.Name, service.Answer{Request: requestBy(ctx, consent.Message), Node: consent.Node, Values: consent.Values, KeepPause: true})
 	})
-	route(s, action("reject", Approve, "Fail suspended nodes"), func(ctx context.Context, in *withBody[Rejection]) (*body[Answered], error) {
+	handle(s, RejectRun, func(ctx context.Context, in *withBody[Rejection]) (*body[Answered], error) {
 		rejection := orEmpty(in.Body)
 		return s.answer(ctx, in.Name, service.Answer{Request: requestBy(ctx, rejection.Message), Node: rejection.Node, Reject: true})
 	})
 }
 
-// action is a request that is stored when it is answered, and takes effect soon after.
-func action(verb string, permission Permission, summary string) Route {
-	return Route{
-		ID: verb + "Run", Method: http.MethodPost, Path: "/v1/runs/{name}/" + verb,
-		Permission: permission, Summary: summary, Status: http.StatusAccepted,
-	}
-}
-
-func (s *server) controlRoute(verb, summary string, do func(*hub.Hub, context.Context, string, service.Request) error) {
-	route(s, action(verb, Write, summary), func(ctx context.Context, in *withBody[Reason]) (*struct{}, error) {
+func (s *server) controlRoute(r Route, do func(*hub.Hub, context.Context, string, service.Request) error) {
+	handle(s, r, func(ctx context.Context, in *withBody[Reason]) (*struct{}, error) {
 		return done(do(s.Hub, ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
 	})
 }

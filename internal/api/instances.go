@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
@@ -39,56 +38,48 @@ type installationInput struct {
 }
 
 func (s *server) instanceRoutes() {
-	const path = "/v1/instances/{name}"
-	route(s, Route{ID: "listInstances", Method: http.MethodGet, Path: "/v1/instances", Permission: Read, Summary: "List instances, by name"},
-		func(ctx context.Context, in *struct {
-			Continue string `query:"continue" maxLength:"253" doc:"The continue of the page before."`
-		},
-		) (*body[instance.List], error) {
-			page, err := s.Hub.Instances.List(ctx, in.Continue)
-			if items, cut := fitPage(page.Items); cut {
-				page = instance.List{Items: items, Continue: items[len(items)-1].Metadata.Name}
-			}
-			return reply(page, err)
-		})
-	route(s, Route{ID: "getInstance", Method: http.MethodGet, Path: path, Permission: Read, Summary: "Show an instance"},
-		func(ctx context.Context, in *InstancePath) (*body[*instance.Instance], error) {
-			found, err := s.Hub.Instances.Get(ctx, in.Name)
-			if err == nil {
-				found.Fit(pageBytes)
-			}
-			return reply(found, err)
-		})
-	route(s, Route{ID: "getInstanceHistory", Method: http.MethodGet, Path: path + "/history", Permission: Read, Summary: "List the plans that an instance has run"},
-		func(ctx context.Context, in *InstancePath) (*body[instance.History], error) {
-			history, err := s.Hub.Instances.History(ctx, in.Name)
-			history.Items, _ = fitPage(history.Items)
-			return reply(history, err)
-		})
-	route(s, Route{ID: "applyInstance", Method: http.MethodPut, Path: path, Permission: Write, Summary: "Create, update or upgrade an instance"},
-		func(ctx context.Context, in *installationInput) (*body[instance.Receipt], error) {
-			return s.install(ctx, in, false)
-		})
-	route(s, Route{ID: "runInstancePlan", Method: http.MethodPost, Path: path + "/plans/{plan}", Permission: Write, Summary: "Run one of an instance's plans"},
-		func(ctx context.Context, in *struct {
-			InstanceChange
-			Plan string `path:"plan" maxLength:"253"`
-		},
-		) (*body[instance.Receipt], error) {
-			return s.changeInstance(ctx, instance.Request{Name: in.Name, DryRun: in.DryRun, Plan: in.Plan})
-		})
-	route(s, Route{ID: "deleteInstance", Method: http.MethodDelete, Path: path, Permission: Write, Summary: "Run an instance's cleanup, and remove it if that succeeds"},
-		func(ctx context.Context, in *struct {
-			InstanceChange
-			Force bool `query:"force" doc:"Forget it without cleaning up."`
-		},
-		) (*body[instance.Receipt], error) {
-			return s.changeInstance(ctx, instance.Request{Name: in.Name, DryRun: in.DryRun, Delete: true, Force: in.Force})
-		})
-	route(s, Route{ID: "mendInstanceCleanup", Method: http.MethodPost, Path: path + "/cleanup", Permission: Write, Summary: "Delete an instance with a corrected package or other parameters"},
-		func(ctx context.Context, in *installationInput) (*body[instance.Receipt], error) {
-			return s.install(ctx, in, true)
-		})
+	handle(s, ListInstances, func(ctx context.Context, in *struct {
+		Continue string `query:"continue" maxLength:"253" doc:"The continue of the page before."`
+	},
+	) (*body[instance.List], error) {
+		page, err := s.Hub.Instances.List(ctx, in.Continue)
+		if items, cut := fitPage(page.Items); cut {
+			page = instance.List{Items: items, Continue: items[len(items)-1].Metadata.Name}
+		}
+		return reply(page, err)
+	})
+	handle(s, GetInstance, func(ctx context.Context, in *InstancePath) (*body[*instance.Instance], error) {
+		found, err := s.Hub.Instances.Get(ctx, in.Name)
+		if err == nil {
+			found.Fit(pageBytes)
+		}
+		return reply(found, err)
+	})
+	handle(s, GetInstanceHistory, func(ctx context.Context, in *InstancePath) (*body[instance.History], error) {
+		history, err := s.Hub.Instances.History(ctx, in.Name)
+		history.Items, _ = fitPage(history.Items)
+		return reply(history, err)
+	})
+	handle(s, ApplyInstance, func(ctx context.Context, in *installationInput) (*body[instance.Receipt], error) {
+		return s.install(ctx, in, false)
+	})
+	handle(s, RunInstancePlan, func(ctx context.Context, in *struct {
+		InstanceChange
+		Plan string `path:"plan" maxLength:"253"`
+	},
+	) (*body[instance.Receipt], error) {
+		return s.changeInstance(ctx, instance.Request{Name: in.Name, DryRun: in.DryRun, Plan: in.Plan})
+	})
+	handle(s, DeleteInstance, func(ctx context.Context, in *struct {
+		InstanceChange
+		Force bool `query:"force" doc:"Forget it without cleaning up."`
+	},
+	) (*body[instance.Receipt], error) {
+		return s.changeInstance(ctx, instance.Request{Name: in.Name, DryRun: in.DryRun, Delete: true, Force: in.Force})
+	})
+	handle(s, MendInstanceCleanup, func(ctx context.Context, in *installationInput) (*body[instance.Receipt], error) {
+		return s.install(ctx, in, true)
+	})
 }
 
 func (s *server) install(ctx context.Context, in *installationInput, deleting bool) (*body[instance.Receipt], error) {

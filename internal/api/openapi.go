@@ -12,8 +12,7 @@ import (
 )
 
 func (s *server) documentRoutes() {
-	route(s, Route{ID: "getOpenAPI", Method: http.MethodGet, Path: "/v1/openapi.json", Permission: Read, Summary: "Describe the API"},
-		func(context.Context, *struct{}) (*body[any], error) { return reply[any](s.huma.OpenAPI(), nil) })
+	handle(s, GetOpenAPI, func(context.Context, *struct{}) (*body[any], error) { return reply[any](s.huma.OpenAPI(), nil) })
 }
 
 func newHuma(mux *http.ServeMux) huma.API {

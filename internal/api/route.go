@@ -20,23 +20,9 @@ const (
 	pageBytes = 2 << 20
 )
 
-// Route is one operation of the API.
-type Route struct {
-	// ID names it in the OpenAPI document.
-	ID           string
-	Method, Path string
-	Permission   Permission
-	Summary      string
-	// Status is that of a success. By default it is 200, or 204 with no body.
-	Status int
-	// MaxBodyBytes is the package's by default.
-	MaxBodyBytes int64
-}
-
-// route adds an operation. I has its parameters and Body, and O is a body[T], a
+// handle serves a route. I has its parameters and Body, and O is a body[T], a
 // struct{} or the like, all as huma reads them. A service.Error becomes a 4xx.
-func route[I, O any](s *server, r Route, handle func(context.Context, *I) (*O, error)) {
-	s.routes = append(s.routes, r)
+func handle[I, O any](s *server, r Route, answer func(context.Context, *I) (*O, error)) {
 	if r.MaxBodyBytes == 0 {
 		r.MaxBodyBytes = MaxBodyBytes
 	}
@@ -55,7 +41,7 @@ func route[I, O any](s *server, r Route, handle func(context.Context, *I) (*O, e
 		}},
 	}
 	huma.Register(s.huma, operation, func(ctx context.Context, input *I) (*O, error) {
-		output, err := handle(ctx, input)
+		output, err := answer(ctx, input)
 		if err != nil {
 			return nil, s.explain(ctx, r, err)
 		}

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
@@ -45,20 +44,17 @@ type logsInput struct {
 }
 
 func (s *server) runRoutes() {
-	route(s, Route{ID: "listRuns", Method: http.MethodGet, Path: "/v1/runs", Permission: Read, Summary: "List runs, newest first"}, s.listRuns)
+	handle(s, ListRuns, s.listRuns)
 
-	route(s, Route{ID: "getRun", Method: http.MethodGet, Path: "/v1/runs/{name}", Permission: Read, Summary: "Get a run, with a page of its nodes"},
-		func(ctx context.Context, in *getInput) (*body[*view.Run], error) {
-			return reply(s.Runs.Get(ctx, in.Name, service.NodePage{Continue: in.Continue, Limit: in.Limit, Bytes: pageBytes, Since: in.Since, Try: in.Try}))
-		})
+	handle(s, GetRun, func(ctx context.Context, in *getInput) (*body[*view.Run], error) {
+		return reply(s.Runs.Get(ctx, in.Name, service.NodePage{Continue: in.Continue, Limit: in.Limit, Bytes: pageBytes, Since: in.Since, Try: in.Try}))
+	})
 
-	route(s, Route{ID: "getLogs", Method: http.MethodGet, Path: "/v1/runs/{name}/logs", Permission: Read, Summary: "Get a page of what a run's steps printed"},
-		func(ctx context.Context, in *logsInput) (*body[view.LogPage], error) {
-			return reply(s.Hub.LogPage(ctx, in.Name, service.LogQuery{Node: in.Node, Try: in.Try, Follow: in.Follow, Continue: in.Continue}))
-		})
+	handle(s, GetLogs, func(ctx context.Context, in *logsInput) (*body[view.LogPage], error) {
+		return reply(s.Hub.LogPage(ctx, in.Name, service.LogQuery{Node: in.Node, Try: in.Try, Follow: in.Follow, Continue: in.Continue}))
+	})
 
-	route(s, Route{ID: "deleteRun", Method: http.MethodDelete, Path: "/v1/runs/{name}", Permission: Write, Summary: "Remove a run that has ended"},
-		func(ctx context.Context, in *RunPath) (*struct{}, error) { return done(s.Runs.Delete(ctx, in.Name)) })
+	handle(s, DeleteRun, func(ctx context.Context, in *RunPath) (*struct{}, error) { return done(s.Runs.Delete(ctx, in.Name)) })
 }
 
 func (s *server) listRuns(ctx context.Context, in *listInput) (*body[view.List], error) {

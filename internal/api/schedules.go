@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/schedule"
@@ -21,45 +20,37 @@ type Named struct {
 }
 
 func (s *server) scheduleRoutes() {
-	const all, one = "/v1/schedules", "/v1/schedules/{name}"
 	type result = *body[schedule.Schedule]
-	route(s, Route{ID: "createSchedule", Method: http.MethodPost, Path: all, Permission: Write, Status: http.StatusCreated, Summary: "Store a CronWorkflow, and have it fire"},
-		func(ctx context.Context, in *body[ScheduleDefinition]) (result, error) {
-			return s.define(ctx, in.Body, s.Hub.Schedules.Create)
-		})
-	route(s, Route{ID: "updateSchedule", Method: http.MethodPut, Path: one, Permission: Write, Summary: "Replace a schedule's CronWorkflow"},
-		func(ctx context.Context, in *struct {
-			Named
-			Body ScheduleDefinition
-		},
-		) (result, error) {
-			if cron := spec.ReadCron(in.Body.File.file()); cron != nil && cron.Name != in.Name {
-				return nil, refuse("the CronWorkflow is named %q, not %q", cron.Name, in.Name)
-			}
-			return s.define(ctx, in.Body, s.Hub.Schedules.Update)
-		})
-	route(s, Route{ID: "listSchedules", Method: http.MethodGet, Path: all, Permission: Read, Summary: "List the schedules"},
-		func(ctx context.Context, in *After) (*body[schedule.Page], error) {
-			page, err := s.Hub.Schedules.List(ctx, in.Continue)
-			if items, cut := fitPage(page.Items); cut {
-				page = schedule.Page{Items: items, Continue: items[len(items)-1].Name}
-			}
-			return reply(page, err)
-		})
-	route(s, Route{ID: "getSchedule", Method: http.MethodGet, Path: one, Permission: Read, Summary: "Get a schedule, with its next firings"},
-		func(ctx context.Context, in *Named) (result, error) { return reply(s.Hub.Schedules.Get(ctx, in.Name)) })
-	route(s, Route{ID: "suspendSchedule", Method: http.MethodPost, Path: one + "/suspend", Permission: Write, Summary: "Have a schedule start nothing"},
-		func(ctx context.Context, in *Named) (result, error) {
-			return reply(s.Hub.Schedules.Suspend(ctx, in.Name))
-		})
-	route(s, Route{ID: "resumeSchedule", Method: http.MethodPost, Path: one + "/resume", Permission: Write, Summary: "Have a suspended or stopped schedule fire again"},
-		func(ctx context.Context, in *Named) (result, error) {
-			return reply(s.Hub.Schedules.Resume(ctx, in.Name))
-		})
-	route(s, Route{ID: "deleteSchedule", Method: http.MethodDelete, Path: one, Permission: Write, Summary: "Remove a schedule, and keep its runs"},
-		func(ctx context.Context, in *Named) (*struct{}, error) {
-			return done(s.Hub.Schedules.Delete(ctx, in.Name))
-		})
+	handle(s, CreateSchedule, func(ctx context.Context, in *body[ScheduleDefinition]) (result, error) {
+		return s.define(ctx, in.Body, s.Hub.Schedules.Create)
+	})
+	handle(s, UpdateSchedule, func(ctx context.Context, in *struct {
+		Named
+		Body ScheduleDefinition
+	},
+	) (result, error) {
+		if cron := spec.ReadCron(in.Body.File.file()); cron != nil && cron.Name != in.Name {
+			return nil, refuse("the CronWorkflow is named %q, not %q", cron.Name, in.Name)
+		}
+		return s.define(ctx, in.Body, s.Hub.Schedules.Update)
+	})
+	handle(s, ListSchedules, func(ctx context.Context, in *After) (*body[schedule.Page], error) {
+		page, err := s.Hub.Schedules.List(ctx, in.Continue)
+		if items, cut := fitPage(page.Items); cut {
+			page = schedule.Page{Items: items, Continue: items[len(items)-1].Name}
+		}
+		return reply(page, err)
+	})
+	handle(s, GetSchedule, func(ctx context.Context, in *Named) (result, error) { return reply(s.Hub.Schedules.Get(ctx, in.Name)) })
+	handle(s, SuspendSchedule, func(ctx context.Context, in *Named) (result, error) {
+		return reply(s.Hub.Schedules.Suspend(ctx, in.Name))
+	})
+	handle(s, ResumeSchedule, func(ctx context.Context, in *Named) (result, error) {
+		return reply(s.Hub.Schedules.Resume(ctx, in.Name))
+	})
+	handle(s, DeleteSchedule, func(ctx context.Context, in *Named) (*struct{}, error) {
+		return done(s.Hub.Schedules.Delete(ctx, in.Name))
+	})
 }
 
 func (s *server) define(

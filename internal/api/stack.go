@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"net/http"
 
 	"github.com/stile-workflows/stile/internal/service"
 )
@@ -14,11 +13,10 @@ type Stack struct {
 }
 
 func (s *server) stackRoutes() {
-	route(s, Route{ID: "getStack", Method: http.MethodGet, Path: "/v1/stack", Permission: Read, Summary: "Get what a stack admits"},
-		func(context.Context, *struct{}) (*body[Stack], error) {
-			if s.Rules == nil {
-				return nil, service.Errorf(service.ErrNotFound, "this is stile serve, not a stack on AWS")
-			}
-			return reply(Stack{s.Rules}, nil)
-		})
+	handle(s, GetStack, func(context.Context, *struct{}) (*body[Stack], error) {
+		if s.Rules == nil {
+			return nil, service.Errorf(service.ErrNotFound, "this is stile serve, not a stack on AWS")
+		}
+		return reply(Stack{s.Rules}, nil)
+	})
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,10 +41,7 @@ type created struct {
 }
 
 func (s *server) submissionRoutes() {
-	route(s, Route{
-		ID: "submitRun", Method: http.MethodPost, Path: "/v1/runs", Permission: Write, Status: http.StatusCreated,
-		Summary: "Start a run of a workflow file, a stored template or a playbook",
-	}, func(ctx context.Context, in *submitInput) (*created, error) {
+	handle(s, SubmitRun, func(ctx context.Context, in *submitInput) (*created, error) {
 		submission, err := s.readSubmission(in)
 		if err != nil {
 			return nil, err
@@ -54,15 +50,12 @@ func (s *server) submissionRoutes() {
 	})
 	// The body is told by what it holds, so huma is to describe this form but not to read it.
 	api := s.huma.OpenAPI()
-	api.Paths["/v1/runs"].Post.RequestBody.Content["application/json"] = &huma.MediaType{Schema: &huma.Schema{AnyOf: []*huma.Schema{
+	api.Paths[SubmitRun.Path].Post.RequestBody.Content["application/json"] = &huma.MediaType{Schema: &huma.Schema{AnyOf: []*huma.Schema{
 		api.Components.Schemas.Schema(reflect.TypeFor[RunEnvelope](), true, ""),
 		{Type: huma.TypeObject, Description: "A workflow file.", AdditionalProperties: true},
 	}}}
 
-	route(s, Route{
-		ID: "resubmitRun", Method: http.MethodPost, Path: "/v1/runs/{name}/resubmit", Permission: Write, Status: http.StatusCreated,
-		Summary: "Start a new run like this one",
-	}, func(ctx context.Context, in *struct {
+	handle(s, ResubmitRun, func(ctx context.Context, in *struct {
 		RunPath
 		Keyed
 		Body *Resubmission
@@ -71,17 +64,14 @@ func (s *server) submissionRoutes() {
 		return createdRun(s.Hub.Resubmit(ctx, in.Name, service.Resubmission{Parameters: orEmpty(in.Body).Parameters, Key: in.Key}))
 	})
 
-	route(s, Route{
-		ID: "retryRun", Method: http.MethodPost, Path: "/v1/runs/{name}/retry", Permission: Write,
-		Summary: "Have a run that has ended go on from where it failed",
-	}, s.retry)
+	handle(s, RetryRun, s.retry)
 }
 
 func createdRun(receipt view.Receipt, err error) (*created, error) {
 	if receipt, err = fitReceipt(receipt, err); err != nil {
 		return nil, err
 	}
-	return &created{Location: "/v1/runs/" + receipt.Metadata.Name, Body: receipt}, nil
+	return &created{Location: strings.Replace(GetRun.Path, "{name}", receipt.Metadata.Name, 1), Body: receipt}, nil
 }
 
 func fitReceipt(receipt view.Receipt, err error) (view.Receipt, error) {

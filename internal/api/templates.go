@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/stile-workflows/stile/internal/library"
 )
@@ -31,23 +30,18 @@ func (p *templatePath) qualified() string {
 }
 
 func (s *server) templateRoutes() {
-	const all, one = "/v1/templates", "/v1/templates/{name}"
-	route(s, Route{ID: "createTemplates", Method: http.MethodPost, Path: all, Permission: Write, Status: http.StatusCreated, Summary: "Lint and store templates and ConfigMaps"},
-		func(ctx context.Context, in *body[TemplateFiles]) (*body[library.Templates], error) {
-			created, err := s.Hub.Templates.Create(ctx, files(in.Body.Files), in.Body.Replace)
-			created.Warnings = fitProblems(created.Warnings)
-			return reply(created, err)
-		})
-	route(s, Route{ID: "listTemplates", Method: http.MethodGet, Path: all, Permission: Read, Summary: "List the stored templates"},
-		func(ctx context.Context, in *After) (*body[library.Templates], error) {
-			return reply(s.Hub.Templates.List(ctx, in.Continue))
-		})
-	route(s, Route{ID: "getTemplate", Method: http.MethodGet, Path: one, Permission: Read, Summary: "Get a stored template, with its text"},
-		func(ctx context.Context, in *templatePath) (*body[library.Template], error) {
-			return reply(s.Hub.Templates.Get(ctx, in.qualified()))
-		})
-	route(s, Route{ID: "deleteTemplate", Method: http.MethodDelete, Path: one, Permission: Write, Summary: "Remove a stored template"},
-		func(ctx context.Context, in *templatePath) (*struct{}, error) {
-			return done(s.Hub.Templates.Delete(ctx, in.qualified()))
-		})
+	handle(s, CreateTemplates, func(ctx context.Context, in *body[TemplateFiles]) (*body[library.Templates], error) {
+		created, err := s.Hub.Templates.Create(ctx, files(in.Body.Files), in.Body.Replace)
+		created.Warnings = fitProblems(created.Warnings)
+		return reply(created, err)
+	})
+	handle(s, ListTemplates, func(ctx context.Context, in *After) (*body[library.Templates], error) {
+		return reply(s.Hub.Templates.List(ctx, in.Continue))
+	})
+	handle(s, GetTemplate, func(ctx context.Context, in *templatePath) (*body[library.Template], error) {
+		return reply(s.Hub.Templates.Get(ctx, in.qualified()))
+	})
+	handle(s, DeleteTemplate, func(ctx context.Context, in *templatePath) (*struct{}, error) {
+		return done(s.Hub.Templates.Delete(ctx, in.qualified()))
+	})
 }

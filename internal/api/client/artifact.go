@@ -45,10 +45,8 @@ type artifactBlobs struct {
 }
 
 func (b *artifactBlobs) download(ctx context.Context, what, value string) *download {
-	return &download{
-		ctx: ctx, client: b.client, path: route("runs", b.run, "artifact"),
-		query: query("node", b.ref.Node, "name", b.ref.Name, "try", b.ref.Try, what, value),
-	}
+	r := to(api.GetArtifact, b.run).withQuery("node", b.ref.Node, "name", b.ref.Name, "try", b.ref.Try, what, value)
+	return &download{ctx: ctx, client: b.client, request: r}
 }
 
 func (b *artifactBlobs) Get(ctx context.Context, key string) (io.ReadCloser, error) {

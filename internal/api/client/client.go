@@ -78,6 +78,12 @@ func call[T any](ctx context.Context, c *Client, r request) (document T, err err
 	return document, err
 }
 
+// do is call for a response with no body.
+func (c *Client) do(ctx context.Context, r request) error {
+	_, err := call[struct{}](ctx, c, r)
+	return err
+}
+
 // send makes a request until use has taken its response, or another try would be useless or unsafe.
 func (c *Client) send(ctx context.Context, r request, use func(*http.Response) error) (err error) {
 	var body bytes.Buffer
@@ -106,7 +112,7 @@ func (c *Client) send(ctx context.Context, r request, use func(*http.Response) e
 }
 
 func (c *Client) prepare(ctx context.Context, r request, body []byte) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, r.method, c.endpoint.String()+r.path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, r.route.Method, c.endpoint.String()+r.path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

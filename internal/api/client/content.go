@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -44,8 +45,9 @@ func (c *Client) restore(ctx context.Context, run *view.Run) error {
 }
 
 func getWhole[T any](ctx context.Context, c *Client, run *view.Run, node string) (document T, err error) {
+	r := to(api.GetValue, run.Metadata.Name).withQuery("node", node, "try", run.Status.Try)
 	for range tries {
-		body := &download{ctx: ctx, client: c, path: route("runs", run.Metadata.Name, "value"), query: query("node", node, "try", run.Status.Try)}
+		body := &download{ctx: ctx, client: c, request: r}
 		if err = errors.Join(json.NewDecoder(body).Decode(&document), body.Close()); !errors.Is(err, errChanged) {
 			break
 		}
@@ -57,10 +59,9 @@ var errChanged = service.Errorf(service.ErrConflict, "it changed while it was be
 
 // download reads bytes that come in ranges, or from where a redirect leads.
 type download struct {
-	ctx    context.Context
-	client *Client
-	path   string
-	query  url.Values
+	ctx     context.Context
+	client  *Client
+	request request
 
 	body io.ReadCloser
 	// size is the total, if the bytes come in ranges.
@@ -89,8 +90,8 @@ func (d *download) Close() error {
 }
 
 func (d *download) next() error {
-	r := request{method: http.MethodGet, path: d.path, query: d.query, header: http.Header{"Range": {fmt.Sprintf("bytes=%d-", d.offset)}}}
-	return d.client.send(d.ctx, r, func(response *http.Response) error {
+	d.request.header = http.Header{"Range": {fmt.Sprintf("bytes=%d-", d.offset)}}
+	return d.client.send(d.ctx, d.request, func(response *http.Response) error {
 		if link, err := response.Location(); err == nil {
 			return d.follow(link)
 		}

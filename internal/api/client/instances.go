@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/instance"
@@ -18,30 +17,33 @@ func (c instances) Change(ctx context.Context, r instance.Request) (instance.Rec
 	mends := len(r.Files)+len(r.Parameters)+len(r.Unset) > 0
 	moves := len(r.Cluster.Command)+len(r.Host.Mounts)+len(r.Host.Entrypoints)+len(r.Host.Volumes) > 0 ||
 		r.Host.Runtime != "" || r.Cluster.Namespace != ""
-	req := request{method: http.MethodPut, path: route("instances", r.Name), query: query("dryRun", r.DryRun)}
+	var req request
 	switch {
 	case mends && (r.Force || r.Plan != ""):
 		return instance.Receipt{}, service.Errorf(service.ErrRefused, "a plan that is run by hand, and a forced deletion, take no package and no parameters")
 	case r.Plan != "":
-		req.method, req.path = http.MethodPost, route("instances", r.Name, "plans", r.Plan)
+		req = to(api.RunInstancePlan, r.Name, r.Plan)
 	case r.Force, r.Delete && !mends && !moves:
-		req.method, req.query = http.MethodDelete, query("dryRun", r.DryRun, "force", r.Force)
+		req = to(api.DeleteInstance, r.Name)
 	case r.Delete:
-		req.method, req.path = http.MethodPost, route("instances", r.Name, "cleanup")
-		fallthrough
+		req = to(api.MendInstanceCleanup, r.Name).withBody(installation(r))
 	default:
-		options := api.HostOptionsOf(r.Host)
-		options.Kubectl = r.Cluster.Command
-		req.body = api.Installation{
-			Files: api.SourcesOf(r.Files), Library: api.SourcesOf(r.Library), Parameters: r.Parameters, Unset: r.Unset,
-			Namespace: r.Cluster.Namespace, HostOptions: options,
-		}
+		req = to(api.ApplyInstance, r.Name).withBody(installation(r))
 	}
-	return call[instance.Receipt](ctx, c.Client, req)
+	return call[instance.Receipt](ctx, c.Client, req.withQuery("dryRun", r.DryRun, "force", r.Force))
+}
+
+func installation(r instance.Request) api.Installation {
+	options := api.HostOptionsOf(r.Host)
+	options.Kubectl = r.Cluster.Command
+	return api.Installation{
+		Files: api.SourcesOf(r.Files), Library: api.SourcesOf(r.Library), Parameters: r.Parameters, Unset: r.Unset,
+		Namespace: r.Cluster.Namespace, HostOptions: options,
+	}
 }
 
 func (c instances) Get(ctx context.Context, name string) (*instance.Instance, error) {
-	found, err := call[instance.Instance](ctx, c.Client, request{method: http.MethodGet, path: route("instances", name)})
+	found, err := call[instance.Instance](ctx, c.Client, to(api.GetInstance, name))
 	if err != nil {
 		return nil, err
 	}
@@ -49,9 +51,9 @@ func (c instances) Get(ctx context.Context, name string) (*instance.Instance, er
 }
 
 func (c instances) List(ctx context.Context, after string) (instance.List, error) {
-	return call[instance.List](ctx, c.Client, request{method: http.MethodGet, path: route("instances"), query: query("continue", after)})
+	return call[instance.List](ctx, c.Client, to(api.ListInstances).withQuery("continue", after))
 }
 
 func (c instances) History(ctx context.Context, name string) (instance.History, error) {
-	return call[instance.History](ctx, c.Client, request{method: http.MethodGet, path: route("instances", name, "history")})
+	return call[instance.History](ctx, c.Client, to(api.GetInstanceHistory, name))
 }

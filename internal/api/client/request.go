@@ -10,56 +10,66 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/service"
 )
 
 // request is one call of the API.
 type request struct {
-	method string
-	// path is made with route.
+	route api.Route
+	// path is the route's, with its variables filled in.
 	path  string
 	query url.Values
 	// body is sent as JSON, unless it is nil.
 	body   any
 	header http.Header
-	// repeatable says that a POST or a DELETE does no harm if it arrives twice. Other methods always are.
-	repeatable bool
 }
 
-// route makes a path under /v1 of segments, which may be users' text.
-func route(segments ...string) string {
-	path := "/v1"
-	for _, segment := range segments {
-		if strings.Trim(segment, ".") == "" { // which would name another path, or none
-			segment = fmt.Sprintf("%q", segment)
+// to makes a request for a route, with a name for each variable of its path. The names may be users' text.
+func to(route api.Route, names ...string) request {
+	segments := strings.Split(route.Path, "/")
+	for i, segment := range segments {
+		if strings.HasPrefix(segment, "{") {
+			segments[i], names = escape(names[0]), names[1:]
 		}
-		path += "/" + url.PathEscape(segment)
 	}
-	return path
+	return request{route: route, path: strings.Join(segments, "/")}
 }
 
-// query makes a query of names and values in turn. It leaves out those whose value is zero.
-func query(pairs ...any) url.Values {
-	values := url.Values{}
+func escape(name string) string {
+	if strings.Trim(name, ".") == "" { // which would name another path, or none
+		name = fmt.Sprintf("%q", name)
+	}
+	return url.PathEscape(name)
+}
+
+func (r request) withBody(body any) request {
+	r.body = body
+	return r
+}
+
+// withQuery takes names and values in turn. It leaves out those whose value is zero.
+func (r request) withQuery(pairs ...any) request {
+	r.query = url.Values{}
 	for i := 0; i < len(pairs); i += 2 {
 		switch value := pairs[i+1]; value {
 		case "", 0, uint64(0), false:
 		default:
-			values.Add(fmt.Sprint(pairs[i]), fmt.Sprint(value))
+			r.query.Add(fmt.Sprint(pairs[i]), fmt.Sprint(value))
 		}
 	}
-	return values
+	return r
 }
 
-// keyed makes a POST repeatable, with a new key if there is none.
-func keyed(r request, key string) request {
-	r.header, r.repeatable = http.Header{"Idempotency-Key": {cmp.Or(key, rand.Text())}}, true
+// withKey makes a POST repeatable, with a new key if there is none.
+func (r request) withKey(key string) request {
+	r.header, r.route.Repeatable = http.Header{"Idempotency-Key": {cmp.Or(key, rand.Text())}}, true
 	return r
 }
 
 // mayRepeat reports whether another try may succeed after this error, and can do no harm.
 func (r *request) mayRepeat(err error) bool {
-	safe := r.repeatable || r.method != http.MethodPost && r.method != http.MethodDelete
+	safe := r.route.Repeatable || r.route.Method != http.MethodPost && r.route.Method != http.MethodDelete
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return status.code == http.StatusTooManyRequests || safe && status.code >= http.StatusInternalServerError
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/api"
@@ -25,7 +24,7 @@ func (c *Client) Submit(ctx context.Context, s service.Submission) (view.Receipt
 	if s.ScheduledAt != 0 {
 		body.ScheduledTime = s.ScheduledAt.Time()
 	}
-	return receipt(ctx, c, keyed(request{method: http.MethodPost, path: route("runs"), body: body}, s.Key))
+	return receipt(ctx, c, to(api.SubmitRun).withBody(body).withKey(s.Key))
 }
 
 func envelope(s service.Submission) api.Envelope {
@@ -37,14 +36,14 @@ func envelope(s service.Submission) api.Envelope {
 
 // Resubmit starts a new run like another.
 func (c *Client) Resubmit(ctx context.Context, name string, r service.Resubmission) (view.Receipt, error) {
-	return receipt(ctx, c, keyed(request{method: http.MethodPost, path: route("runs", name, "resubmit"), body: api.Resubmission{Parameters: r.Parameters}}, r.Key))
+	return receipt(ctx, c, to(api.ResubmitRun, name).withBody(api.Resubmission{Parameters: r.Parameters}).withKey(r.Key))
 }
 
 // Mend retries a run.
 func (c *Client) Mend(ctx context.Context, name string, m service.Correction) (view.Receipt, error) {
-	return receipt(ctx, c, request{method: http.MethodPost, path: route("runs", name, "retry"), body: api.Mending{
+	return receipt(ctx, c, to(api.RetryRun, name).withBody(api.Mending{
 		From: m.From, Skip: m.Skip, Outputs: m.Outputs, Parameters: m.Parameters, File: api.SourceOf(m.File), Library: api.SourcesOf(m.Library),
-	}})
+	}))
 }
 
 func receipt(ctx context.Context, c *Client, r request) (view.Receipt, error) {
@@ -58,9 +57,9 @@ func receipt(ctx context.Context, c *Client, r request) (view.Receipt, error) {
 // Get returns a run with a page of its nodes, which may be shorter than asked.
 // Unless the page is Brief, it fetches whole whatever the API cut.
 func (c *Client) Get(ctx context.Context, name string, page service.NodePage) (*view.Run, error) {
-	run, err := call[view.Run](ctx, c, request{method: http.MethodGet, path: route("runs", name), query: query(
+	run, err := call[view.Run](ctx, c, to(api.GetRun, name).withQuery(
 		"continue", page.Continue, "limit", min(cmp.Or(page.Limit, mostNodes), mostNodes), "since", page.Since, "try", page.Try,
-	)})
+	))
 	if err == nil && !page.Brief {
 		err = c.restore(ctx, &run)
 	}
@@ -72,68 +71,66 @@ func (c *Client) Get(ctx context.Context, name string, page service.NodePage) (*
 
 // Runs returns a page of runs, which may be shorter than asked.
 func (c *Client) Runs(ctx context.Context, filter service.Filter) (view.List, error) {
-	values := query("continue", filter.After, "limit", min(cmp.Or(filter.Limit, mostItems), mostItems))
+	r := to(api.ListRuns).withQuery("continue", filter.After, "limit", min(cmp.Or(filter.Limit, mostItems), mostItems))
 	for _, phase := range filter.Phases {
-		values.Add("phase", string(phase))
+		r.query.Add("phase", string(phase))
 	}
 	for name, value := range filter.Labels {
-		values.Add("label", name+"="+value)
+		r.query.Add("label", name+"="+value)
 	}
 	if filter.Since > 0 {
-		values.Set("since", filter.Since.Time().Format(time.RFC3339Nano))
+		r.query.Set("since", filter.Since.Time().Format(time.RFC3339Nano))
 	}
 	if filter.Before > 0 {
-		values.Set("before", filter.Before.Time().Format(time.RFC3339Nano))
+		r.query.Set("before", filter.Before.Time().Format(time.RFC3339Nano))
 	}
-	return call[view.List](ctx, c, request{method: http.MethodGet, path: route("runs"), query: values})
+	return call[view.List](ctx, c, r)
 }
 
 // LogPage returns a page of what a run's steps printed.
 func (c *Client) LogPage(ctx context.Context, name string, q service.LogQuery) (view.LogPage, error) {
-	return call[view.LogPage](ctx, c, request{method: http.MethodGet, path: route("runs", name, "logs"), query: query(
+	return call[view.LogPage](ctx, c, to(api.GetLogs, name).withQuery(
 		"node", q.Node, "try", q.Try, "follow", q.Follow, "continue", q.Continue,
-	)})
+	))
 }
 
 // Delete removes a run that has ended.
 func (c *Client) Delete(ctx context.Context, name string) error {
-	_, err := call[struct{}](ctx, c, request{method: http.MethodDelete, path: route("runs", name)})
-	return err
+	return c.do(ctx, to(api.DeleteRun, name))
 }
 
 // Pause has a run start nothing new. As in every request, the server decides who asked.
 func (c *Client) Pause(ctx context.Context, name string, r service.Request) error {
-	return c.control(ctx, name, "suspend", r)
+	return c.control(ctx, api.SuspendRun, name, r)
 }
 
 // Stop ends a run, after its exit handlers.
 func (c *Client) Stop(ctx context.Context, name string, r service.Request) error {
-	return c.control(ctx, name, "stop", r)
+	return c.control(ctx, api.StopRun, name, r)
 }
 
 // Terminate ends a run at once.
 func (c *Client) Terminate(ctx context.Context, name string, r service.Request) error {
-	return c.control(ctx, name, "terminate", r)
+	return c.control(ctx, api.TerminateRun, name, r)
 }
 
-func (c *Client) control(ctx context.Context, name, verb string, r service.Request) error {
-	_, err := call[struct{}](ctx, c, request{method: http.MethodPost, path: route("runs", name, verb), body: api.Reason{Message: r.Message}})
-	return err
+func (c *Client) control(ctx context.Context, route api.Route, name string, r service.Request) error {
+	return c.do(ctx, to(route, name).withBody(api.Reason{Message: r.Message}))
 }
 
 // Resume answers suspended nodes. If it names none, it also ends a pause, which the API grants apart.
 func (c *Client) Resume(ctx context.Context, name string, answer service.Answer) (nodes []string, err error) {
 	rejection := api.Rejection{Reason: api.Reason{Message: answer.Message}, Node: answer.Node}
-	r := request{method: http.MethodPost, path: route("runs", name, "approve"), body: api.Consent{Rejection: rejection, Values: answer.Values}}
+	r := to(api.ApproveRun, name).withBody(api.Consent{Rejection: rejection, Values: answer.Values})
 	if answer.Reject {
-		r.path, r.body = route("runs", name, "reject"), rejection
+		r = to(api.RejectRun, name).withBody(rejection)
 	}
 	answered, err := call[api.Answered](ctx, c, r)
 	if answer.Node != "" || answer.Reject || answer.KeepPause || err != nil && !errors.Is(err, service.ErrConflict) && !forbidden(err) {
 		return answered.Nodes, err
 	}
 	// An approval that went through is no failure for want of a pause to end, or of the right to.
-	unpaused := c.control(ctx, name, "resume", answer.Request)
+	unpaused := c.control(ctx, api.ResumeRun, name, answer.Request)
 	if errors.Is(unpaused, service.ErrConflict) || forbidden(unpaused) {
 		return answered.Nodes, err
 	}
