@@ -146,15 +146,14 @@ func TestApprovingIsGrantedApartAndRecordsTheCaller(t *testing.T) {
 	r.expect(r.call("POST /v1/runs/w/approve", `{"by": "another"}`), 422, "body.by")
 	r.expect(r.call("POST /v1/runs/w/approve", ""), 422, "needs a value")
 
-	// Each of the two rights that a resume may use works alone.
+	// Each of the two rights that stile resume may use works alone.
 	r.must(r.Pause(t.Context(), "w", service.Request{}))
 	r.await("w", func(run *view.Run) bool { return run.Spec.Suspend })
-	_, err := r.as("write").Resume(t.Context(), "w", service.Answer{})
-	r.must(err)
+	r.must(r.as("write").Unpause(t.Context(), "w", service.Request{}))
 	if run := r.await("w", func(run *view.Run) bool { return !run.Spec.Suspend }); !asking(run) {
 		t.Fatal("ending the pause answered the node")
 	}
-	nodes, err := r.as("approve").Resume(t.Context(), "w", service.Answer{Values: []model.Parameter{{Name: "window", Value: "now"}}})
+	nodes, err := r.as("approve").Approve(t.Context(), "w", service.Approval{Values: []model.Parameter{{Name: "window", Value: "now"}}})
 	r.must(err)
 	r.await("w", ended)
 	gate, err := r.home.Node(t.Context(), "w", service.NodeRef{Node: "gate"})

@@ -22,11 +22,11 @@ func (s *server) controlRoutes() {
 
 	handle(s, ApproveRun, func(ctx context.Context, in *withBody[Consent]) (*body[Answered], error) {
 		consent := orEmpty(in.Body)
-		return s.answer(ctx, in.Name, service.Answer{Request: requestBy(ctx, consent.Message), Node: consent.Node, Values: consent.Values, KeepPause: true})
+		return answered(s.Hub.Approve(ctx, in.Name, service.Approval{Request: requestBy(ctx, consent.Message), Node: consent.Node, Values: consent.Values}))
 	})
 	handle(s, RejectRun, func(ctx context.Context, in *withBody[Rejection]) (*body[Answered], error) {
 		rejection := orEmpty(in.Body)
-		return s.answer(ctx, in.Name, service.Answer{Request: requestBy(ctx, rejection.Message), Node: rejection.Node, Reject: true})
+		return answered(s.Hub.Reject(ctx, in.Name, service.Rejection{Request: requestBy(ctx, rejection.Message), Node: rejection.Node}))
 	})
 }
 
@@ -36,8 +36,7 @@ func (s *server) controlRoute(r Route, do func(*hub.Hub, context.Context, string
 	})
 }
 
-func (s *server) answer(ctx context.Context, name string, answer service.Answer) (*body[Answered], error) {
-	nodes, err := s.Hub.Resume(ctx, name, answer)
+func answered(nodes []string, err error) (*body[Answered], error) {
 	for i := range nodes {
 		nodes[i] = plain.Clip(nodes[i], maxDetailBytes)
 	}

@@ -252,7 +252,7 @@ func TestFollowersMissNothingAndSeeNothingTwice(t *testing.T) {
 }
 
 func (r *rig) approve() error {
-	_, err := r.Resume(r.Context(), "w", service.Answer{})
+	_, err := r.Approve(r.Context(), "w", service.Approval{})
 	return err
 }
 

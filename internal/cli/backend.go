@@ -25,7 +25,9 @@ type runService interface {
 	LogPage(ctx context.Context, run string, query service.LogQuery) (view.LogPage, error)
 	FetchArtifact(ctx context.Context, run string, artifact service.ArtifactRef, path string) error
 
-	Resume(ctx context.Context, run string, answer service.Answer) (nodes []string, err error)
+	Approve(ctx context.Context, run string, approval service.Approval) (nodes []string, err error)
+	Reject(ctx context.Context, run string, rejection service.Rejection) (nodes []string, err error)
+	Unpause(ctx context.Context, run string, request service.Request) error
 	Pause(ctx context.Context, run string, request service.Request) error
 	Stop(ctx context.Context, run string, request service.Request) error
 	Terminate(ctx context.Context, run string, request service.Request) error

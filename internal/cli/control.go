@@ -86,7 +86,9 @@ func (a *app) stopCommand() *cobra.Command {
 	var nodes nodeSelector
 	c := &control{done: "stopped", change: func(ctx context.Context, backend runService, run *view.Run, request service.Request) error {
 		if nodes.given() {
-			return a.answerSelected(ctx, backend, run, nodes, service.Answer{Request: request, Reject: true})
+			return a.answerSelected(ctx, backend, run, nodes, func(node string) error {
+				return a.reject(ctx, backend, run.Metadata.Name, service.Rejection{Request: request, Node: node})
+			})
 		}
 		return a.stop(ctx, backend, run, request)
 	}}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,18 +13,25 @@ import (
 )
 
 func (a *app) resumeCommand() *cobra.Command {
-	var answer service.Answer
-	var values []string
+	var node string
+	var reject bool
+	var pairs []string
 	var nodes nodeSelector
-	c := &control{change: func(ctx context.Context, backend runService, run *view.Run, request service.Request) (err error) {
-		answer.Request = request
-		if answer.Values, err = service.ReadPairs("--parameter", values); err != nil {
+	c := &control{change: func(ctx context.Context, backend runService, run *view.Run, request service.Request) error {
+		values, err := service.ReadPairs("--parameter", pairs)
+		if err != nil {
 			return err
+		}
+		answer := func(node string) error {
+			if reject {
+				return a.reject(ctx, backend, run.Metadata.Name, service.Rejection{Request: request, Node: node})
+			}
+			return a.resume(ctx, backend, run.Metadata.Name, service.Approval{Request: request, Node: node, Values: values})
 		}
 		if nodes.given() {
 			return a.answerSelected(ctx, backend, run, nodes, answer)
 		}
-		if err = a.answer(ctx, backend, run.Metadata.Name, answer); err == nil {
+		if err = answer(node); err == nil {
 			a.noteUnattended(run)
 		}
 		return err
@@ -37,37 +45,51 @@ func (a *app) resumeCommand() *cobra.Command {
   stile resume deploy-x7k2p --node approve --reject --message "wrong build"`,
 	})
 	flags := command.Flags()
-	flags.Var(nonEmpty{&answer.Node}, "node", "answer only this `NODE`: a name as 'stile get' shows it, a full name or an id")
+	flags.Var(nonEmpty{&node}, "node", "answer only this `NODE`: a name as 'stile get' shows it, a full name or an id")
 	nodes.register(command, "answer only the steps with these")
-	flags.StringArrayVarP(&values, "parameter", "p", nil, "supply a value that the step asks for, as `NAME=VALUE`")
-	flags.BoolVar(&answer.Reject, "reject", false, "fail the step instead")
+	flags.StringArrayVarP(&pairs, "parameter", "p", nil, "supply a value that the step asks for, as `NAME=VALUE`")
+	flags.BoolVar(&reject, "reject", false, "fail the step instead")
 	command.MarkFlagsMutuallyExclusive("reject", "parameter")
 	command.MarkFlagsMutuallyExclusive("node", "node-field-selector")
 	_ = command.RegisterFlagCompletionFunc("node", a.completeNodes)
 	return command
 }
 
-// answer sends an answer, and says what took it.
-func (a *app) answer(ctx context.Context, backend runService, name string, answer service.Answer) error {
-	nodes, err := backend.Resume(ctx, name, answer)
+// resume approves nodes. If it names none it also ends a pause, and then succeeds if either does.
+func (a *app) resume(ctx context.Context, backend runService, name string, approval service.Approval) error {
+	nodes, err := backend.Approve(ctx, name, approval)
+	if approval.Node == "" && (err == nil || inapplicable(err)) {
+		if unpausing := backend.Unpause(ctx, name, approval.Request); !inapplicable(unpausing) {
+			err = unpausing
+		}
+	}
 	if err != nil {
 		return err
-	}
-	verb := " resumed"
-	if answer.Reject {
-		verb = " rejected"
 	}
 	if len(nodes) == 0 {
 		nodes = []string{name}
 	}
 	for _, node := range nodes {
-		a.out.Print(node + verb)
+		a.out.Print(node + " resumed")
 	}
 	return nil
 }
 
+// inapplicable reports whether a half of resume found nothing to do, or is not the caller's to do.
+func inapplicable(err error) bool {
+	return errors.Is(err, service.ErrConflict) || errors.Is(err, service.ErrForbidden)
+}
+
+func (a *app) reject(ctx context.Context, backend runService, name string, rejection service.Rejection) error {
+	nodes, err := backend.Reject(ctx, name, rejection)
+	for _, node := range nodes {
+		a.out.Print(node + " rejected")
+	}
+	return err
+}
+
 // answerSelected gives an answer to each suspended node that a selector picks.
-func (a *app) answerSelected(ctx context.Context, backend runService, run *view.Run, selector nodeSelector, answer service.Answer) error {
+func (a *app) answerSelected(ctx context.Context, backend runService, run *view.Run, selector nodeSelector, answer func(node string) error) error {
 	name := run.Metadata.Name
 	nodes, err := selector.find(ctx, backend, name)
 	if err != nil {
@@ -78,8 +100,7 @@ func (a *app) answerSelected(ctx context.Context, backend runService, run *view.
 		return service.Errorf(service.ErrConflict, "no suspended node of run %s fits --node-field-selector", name)
 	}
 	for _, n := range nodes {
-		answer.Node = n.ID
-		if err := a.answer(ctx, backend, name, answer); err != nil {
+		if err := answer(n.ID); err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,7 @@ func (h *home) carryOnRuns() {
 	}
 
 	h.expectRun("parked", model.Running, 2)
-	_, err := h.hub.Resume(h.Context(), "parked", service.Answer{Values: []model.Parameter{{Name: "to", Value: "eu"}}})
+	_, err := h.hub.Approve(h.Context(), "parked", service.Approval{Values: []model.Parameter{{Name: "to", Value: "eu"}}})
 	check(h.T, err)
 	h.expectRun("parked", model.Succeeded, 5)
 

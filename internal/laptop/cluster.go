@@ -17,7 +17,7 @@ func checkCluster(launch *service.Launch) error {
 		"name one with --kubectl 'kubectl --context NAME' (for a server, when it is started)")
 }
 
-// Collect implements service.Collector.
+// Collect implements service.LocalHome.
 func (h *Home) Collect(ctx context.Context, task *model.Task) error {
 	if result := h.pods.Execute(ctx, task, func(string) {}); result.Phase != model.Succeeded {
 		return errors.New(result.Message)

@@ -41,6 +41,23 @@ func (h *Home) Drive(id model.RunID) (*Drive, error) { return h.take(id, false) 
 // end, such as a batch's next row, is left for whoever takes that up.
 func (h *Home) Finish(id model.RunID) (*Drive, error) { return h.take(id, true) }
 
+// Fetch implements service.LocalHome.
+func (h *Home) Fetch(ctx context.Context, artifact model.Artifact, path string) error {
+	return h.artifacts.Fetch(ctx, artifact, h.secrets, path)
+}
+
+// CloseRun implements service.LocalHome.
+func (h *Home) CloseRun(id model.RunID) error {
+	d, err := h.Finish(id)
+	if errors.Is(err, ErrDriven) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	<-d.Done()
+	return d.Err()
+}
+
 func (h *Home) take(id model.RunID, last bool) (*Drive, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

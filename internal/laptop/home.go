@@ -82,6 +82,8 @@ type Home struct {
 	closed bool
 }
 
+var _ service.LocalHome = (*Home)(nil)
+
 // DefaultDir is $STILE_HOME, or else a folder in the user's state folder.
 func DefaultDir() (string, error) {
 	if dir := os.Getenv("STILE_HOME"); dir != "" {
@@ -182,7 +184,7 @@ func (h *Home) Ended(ctx context.Context, state *model.State) error {
 	return h.tellOwner(ctx, state)
 }
 
-// Remove implements service.Remover.
+// Remove implements service.LocalHome.
 func (h *Home) Remove(ctx context.Context, id model.RunID) { h.release(ctx, id, h.pods.ReleaseRun) }
 
 // release only warns: files that cannot be removed do not keep a run open, or listed.

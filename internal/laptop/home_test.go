@@ -122,7 +122,7 @@ func TestManyRunsAreDrivenAtOnceAndWoken(t *testing.T) {
 		drives[run.Metadata.Name] = d
 	}
 	for name, d := range drives {
-		_, err := h.Resume(t.Context(), name, service.Answer{})
+		_, err := h.Approve(t.Context(), name, service.Approval{})
 		must(t, err)
 		<-d.Done()
 		must(t, d.Err())
@@ -160,7 +160,7 @@ func TestPagesAndChangesAddUpToTheRun(t *testing.T) {
 	followed, feed := submitWaiting(t, h, "run")
 	d, err := h.Drive(followed.Metadata.UID)
 	must(t, err)
-	_, err = h.Resume(t.Context(), "run", service.Answer{})
+	_, err = h.Approve(t.Context(), "run", service.Approval{})
 	must(t, err)
 	<-d.Done()
 

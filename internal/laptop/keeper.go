@@ -9,6 +9,7 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/internal/store/sqlite"
 )
 
 const (
@@ -37,7 +38,7 @@ func (h *Home) NewKeeper() *Keeper { return &Keeper{home: h} }
 
 // TakeUp looks at every unfinished run once. Call it again and again.
 func (k *Keeper) TakeUp(ctx context.Context) error {
-	k.home.reserve().RenewReserve()
+	k.home.runs.Store.(*sqlite.Store).RenewReserve()
 	open, err := k.home.runs.Open.Survey(ctx, store.Query{})
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// Prepare implements service.Preparer. It chooses the runtime for steps with an image, and refuses what that cannot give.
+// Prepare implements service.LocalHome. It chooses the runtime for steps with an image, and refuses what that cannot give.
 func (h *Home) Prepare(ctx context.Context, launch *service.Launch, receipt *view.Receipt) error {
 	if err := checkCluster(launch); err != nil {
 		return err

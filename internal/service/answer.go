@@ -13,36 +13,62 @@ import (
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// Answer is the reply to a suspension.
-type Answer struct {
+// Approval lets suspended nodes go on.
+type Approval struct {
 	Request
-	// Node is the id, full name or display name of the suspended node. If it is empty,
-	// the answer is for all that are suspended, and it ends a pause.
+	// Node is the id, full name or display name of a suspended node. If it is empty, all that are suspended are meant.
 	Node string
 	// Values are for the outputs that are declared as supplied.
 	Values []model.Parameter
-	Reject bool
-	// KeepPause leaves a pause in place.
-	KeepPause bool
 }
 
-// Resume approves or rejects suspended nodes, and returns their full names. It
-// names each node in its event, so a repeat cannot approve a later suspension.
-func (s *Service) Resume(ctx context.Context, name string, answer Answer) (nodes []string, err error) {
-	j, err := s.loadToChange(ctx, name, answer.Request)
+// Rejection fails suspended nodes.
+type Rejection struct {
+	Request
+	// Node is as in Approval.
+	Node string
+}
+
+// Approve returns the full names of the nodes that it approved. It leaves a pause in place.
+func (s *Service) Approve(ctx context.Context, name string, approval Approval) (nodes []string, err error) {
+	j, err := s.loadToChange(ctx, name, approval.Request)
 	if err != nil {
 		return nil, err
 	}
-	unpause := false
-	if answer.Node == "" && !answer.Reject && !answer.KeepPause {
-		if unpause, err = s.paused(ctx, j); err != nil {
-			return nil, err
+	events, err := approval.Events(j.State, suspended(j.State, approval.Node))
+	if err != nil {
+		return nil, err
+	}
+	return s.answer(ctx, j.State, approval.Node, events)
+}
+
+// Reject returns the full names of the nodes that it rejected.
+func (s *Service) Reject(ctx context.Context, name string, rejection Rejection) (nodes []string, err error) {
+	j, err := s.loadToChange(ctx, name, rejection.Request)
+	if err != nil {
+		return nil, err
+	}
+	return s.answer(ctx, j.State, rejection.Node, rejection.Events(suspended(j.State, rejection.Node)))
+}
+
+// suspended returns the suspended nodes that go by a name. No name is all of them.
+func suspended(state *model.State, name string) (nodes []*model.Node) {
+	for _, n := range state.Nodes {
+		if n.Kind == model.KindSuspend && n.Status.Reason == model.ReasonSuspended && (name == "" || state.GoesBy(n.ID, name)) {
+			nodes = append(nodes, n)
 		}
 	}
-	state := j.State
-	wanted, err := answer.Events(state, answer.suspended(state))
-	if err != nil {
-		return nil, err
+	return nodes
+}
+
+// answer sends the events for the nodes that go by a name, and returns those for which they hold.
+// Each event names its node, so a repeat cannot answer a later suspension.
+func (s *Service) answer(ctx context.Context, state *model.State, node string, wanted []model.Event) (nodes []string, err error) {
+	switch {
+	case len(wanted) == 0 && node == "":
+		return nil, Errorf(ErrConflict, "nothing is suspended in run %s", state.Submission.Name)
+	case len(wanted) == 0:
+		return nil, Errorf(ErrConflict, "run %s has no suspended node named %q", state.Submission.Name, node)
 	}
 	events, err := s.firstAnswers(ctx, state, wanted)
 	if err != nil {
@@ -53,37 +79,14 @@ func (s *Service) Resume(ctx context.Context, name string, answer Answer) (nodes
 			nodes = append(nodes, state.NodeName(event.Node))
 		}
 	}
-	if unpause {
-		events = append(events, unpauseEvent(answer.Request))
-	}
-	if len(events) == 0 {
-		return nil, answer.nothingSuspended(state)
-	}
 	// The answers of others are sent too, in case their senders crashed.
 	if err := s.send(ctx, state.Submission.ID, events...); err != nil {
 		return nil, err
 	}
-	if len(nodes) == 0 && !unpause {
+	if len(nodes) == 0 {
 		return nil, answeredAlready(state, events[0])
 	}
 	return nodes, nil
-}
-
-// suspended returns the nodes that the answer is for.
-func (a *Answer) suspended(state *model.State) (nodes []*model.Node) {
-	for _, n := range state.Nodes {
-		if n.Kind == model.KindSuspend && n.Status.Reason == model.ReasonSuspended && (a.Node == "" || state.GoesBy(n.ID, a.Node)) {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
-}
-
-func (a *Answer) nothingSuspended(state *model.State) error {
-	if a.Node == "" {
-		return Errorf(ErrConflict, "nothing is suspended in run %s", state.Submission.Name)
-	}
-	return Errorf(ErrConflict, "run %s has no suspended node named %q", state.Submission.Name, a.Node)
 }
 
 // firstAnswers returns, in the place of each answer, the first that anyone gave to its node. The driver takes
@@ -116,23 +119,27 @@ func answeredAlready(state *model.State, answer model.Event) error {
 	return Errorf(ErrConflict, "%s has been %s already, by %s", state.NodeName(answer.Node), verb, cmp.Or(answer.By, "someone else"))
 }
 
-// Events returns the answer's events for some suspended nodes, or ErrRefused if its values do not fit them.
-func (a *Answer) Events(state *model.State, suspended []*model.Node) ([]model.Event, error) {
+// Events returns the rejection's events for some suspended nodes.
+func (r *Rejection) Events(suspended []*model.Node) (events []model.Event) {
+	for _, n := range suspended {
+		events = append(events, model.Event{Kind: model.EventReject, Node: n.ID, By: r.By, Message: r.Message})
+	}
+	return events
+}
+
+// Events returns the approval's events for some suspended nodes, or ErrRefused if its values do not fit them.
+func (a *Approval) Events(state *model.State, suspended []*model.Node) ([]model.Event, error) {
 	var events []model.Event
 	used := map[string]bool{}
 	for _, n := range suspended {
-		event := model.Event{Kind: model.EventReject, Node: n.ID, By: a.By, Message: a.Message}
-		if !a.Reject {
-			supplied, err := a.supply(state, n)
-			if err != nil {
-				return nil, err
-			}
-			event.Kind, event.Outputs = model.EventResume, &model.Outputs{Values: supplied}
-			for _, p := range supplied.Parameters {
-				used[p.Name] = true
-			}
+		supplied, err := a.supply(state, n)
+		if err != nil {
+			return nil, err
 		}
-		events = append(events, event)
+		for _, p := range supplied.Parameters {
+			used[p.Name] = true
+		}
+		events = append(events, model.Event{Kind: model.EventResume, Node: n.ID, By: a.By, Message: a.Message, Outputs: &model.Outputs{Values: supplied}})
 	}
 	for _, p := range a.Values {
 		if !used[p.Name] && len(suspended) > 0 {
@@ -142,9 +149,9 @@ func (a *Answer) Events(state *model.State, suspended []*model.Node) ([]model.Ev
 	return events, nil
 }
 
-// supply picks a node's values out of the answer. As in Argo, an input of the
+// supply picks a node's values out of the approval. As in Argo, an input of the
 // same name gives the choices, and its value stands in for a missing default.
-func (a *Answer) supply(state *model.State, n *model.Node) (supplied model.Values, err error) {
+func (a *Approval) supply(state *model.State, n *model.Node) (supplied model.Values, err error) {
 	template, given := state.Submission.Program.Templates[n.Template], model.Values{Parameters: a.Values}
 	for _, output := range template.Outputs.Parameters {
 		if !output.Supplied {

@@ -15,11 +15,6 @@ import (
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-// Collector is what a Home also has if it can reach a cluster from where a run is deleted. Others do that in a run of its own.
-type Collector interface {
-	Collect(ctx context.Context, task *model.Task) error
-}
-
 // collectPatience bounds the wait for a cluster.
 const collectPatience = time.Minute
 
@@ -59,7 +54,7 @@ func (s *Service) collect(ctx context.Context, id model.RunID) error {
 		return err
 	}
 	action := model.Action{Pod: &model.Pod{Containers: []model.Container{{Name: model.MainContainer}}, Kube: &model.Kube{Collect: id}}}
-	if home, ok := s.home.(Collector); ok {
+	if home, ok := s.home.(LocalHome); ok {
 		err = home.Collect(ctx, &model.Task{Run: id, Attempt: 1, Timeout: collectPatience, Action: action, Host: model.Host{Cluster: row.Value}})
 	} else {
 		action.Pod.Kube.Cluster.Namespace = row.Value.Namespace

@@ -27,7 +27,7 @@ func (r Request) Check() error {
 	return nil
 }
 
-// Pause has a run start nothing new until it is resumed.
+// Pause has a run start nothing new until it is unpaused.
 func (s *Service) Pause(ctx context.Context, name string, request Request) error {
 	return s.control(ctx, name, model.EventPause, request)
 }
@@ -43,11 +43,7 @@ func (s *Service) Unpause(ctx context.Context, name string, request Request) err
 	} else if !paused {
 		return Errorf(ErrConflict, "run %s is not suspended", j.State.Submission.Name)
 	}
-	return s.send(ctx, j.State.Submission.ID, unpauseEvent(request))
-}
-
-func unpauseEvent(request Request) model.Event {
-	return model.Event{Kind: model.EventResume, Node: model.WorkflowNode, By: request.By, Message: request.Message}
+	return s.send(ctx, j.State.Submission.ID, model.Event{Kind: model.EventResume, Node: model.WorkflowNode, By: request.By, Message: request.Message})
 }
 
 // paused reports whether a run is paused, or will be once its driver has read the inbox. It refreshes the journal.
@@ -69,13 +65,15 @@ func (s *Service) paused(ctx context.Context, j *journal.Journal) (bool, error) 
 	return paused, nil
 }
 
-// Stop ends a run, after its exit handlers.
+// Stop ends a run, after its exit handlers. It works on a full disk as far as they do.
 func (s *Service) Stop(ctx context.Context, name string, request Request) error {
+	s.makeRoom()
 	return s.control(ctx, name, model.EventStop, request)
 }
 
-// Terminate ends a run at once, even one that is damaged.
+// Terminate ends a run at once, even one that is damaged, and on a full disk.
 func (s *Service) Terminate(ctx context.Context, name string, request Request) error {
+	s.makeRoom()
 	err := s.control(ctx, name, model.EventTerminate, request)
 	if !errors.Is(err, codec.ErrDamaged) {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/stile-workflows/stile/internal/service"
 )
 
-func TestResumeChecksItsValues(t *testing.T) {
+func TestAnApprovalChecksItsValues(t *testing.T) {
 	h := newHome(t)
 	run := h.launch(`
   templates:
@@ -19,20 +19,20 @@ func TestResumeChecksItsValues(t *testing.T) {
     suspend: {}
     outputs: {parameters: [{name: size, enum: [s, l], valueFrom: {supplied: {}}}]}`, service.Launch{})
 	h.drive(run.ID)
-	resume := func(node string, values ...model.Parameter) error {
-		_, err := h.Resume(t.Context(), "w", service.Answer{Request: service.Request{By: "ann"}, Node: node, Values: values})
+	approve := func(node string, values ...model.Parameter) error {
+		_, err := h.Approve(t.Context(), "w", service.Approval{Request: service.Request{By: "ann"}, Node: node, Values: values})
 		return err
 	}
 	large := model.Parameter{Name: "size", Value: "l"}
-	h.expect(resume(""), service.ErrRefused)
-	h.expect(resume("", model.Parameter{Name: "size", Value: "xl"}), service.ErrRefused)
-	h.expect(resume("", large, model.Parameter{Name: "colour"}), service.ErrRefused)
-	h.expect(resume("other", large), service.ErrConflict)
-	h.expect(resume("", large), nil)
+	h.expect(approve(""), service.ErrRefused)
+	h.expect(approve("", model.Parameter{Name: "size", Value: "xl"}), service.ErrRefused)
+	h.expect(approve("", large, model.Parameter{Name: "colour"}), service.ErrRefused)
+	h.expect(approve("other", large), service.ErrConflict)
+	h.expect(approve("", large), nil)
 	if status := h.drive(run.ID).Nodes[1].Status; status.By != "ann" || !slices.Contains(status.Outputs.Parameters, large) {
 		t.Errorf("the node is %+v", status)
 	}
-	h.expect(resume("", large), service.ErrConflict)
+	h.expect(approve("", large), service.ErrConflict)
 }
 
 func TestOnlyTheAnswerThatHoldsIsAcknowledged(t *testing.T) {
@@ -40,7 +40,12 @@ func TestOnlyTheAnswerThatHoldsIsAcknowledged(t *testing.T) {
 	run := h.launch("  templates:\n  - {name: main, suspend: {}}", service.Launch{})
 	h.drive(run.ID)
 	answer := func(i int) error {
-		_, err := h.Resume(t.Context(), "w", service.Answer{Request: service.Request{By: fmt.Sprint(i)}, Reject: i%2 == 0})
+		request := service.Request{By: fmt.Sprint(i)}
+		if i%2 == 0 {
+			_, err := h.Reject(t.Context(), "w", service.Rejection{Request: request})
+			return err
+		}
+		_, err := h.Approve(t.Context(), "w", service.Approval{Request: request})
 		return err
 	}
 	errs := make([]error, 8)
@@ -63,13 +68,13 @@ func TestAnAnswerWhoseSenderCrashedIsDeliveredByTheNext(t *testing.T) {
 	h := newHome(t)
 	run := h.launch("  templates:\n  - {name: main, suspend: {}}", service.Launch{})
 	h.drive(run.ID)
-	_, err := h.Resume(t.Context(), "w", service.Answer{Request: service.Request{By: "ann"}})
+	_, err := h.Approve(t.Context(), "w", service.Approval{Request: service.Request{By: "ann"}})
 	h.expect(err, nil)
 	// All that is left of it is the note.
 	_, items, err := h.runs.Inbox(t.Context(), run.ID)
 	h.expect(errors.Join(err, h.runs.Store.Discard(t.Context(), run.ID, items)), nil)
 
-	_, err = h.Resume(t.Context(), "w", service.Answer{Request: service.Request{By: "bob"}, Reject: true})
+	_, err = h.Reject(t.Context(), "w", service.Rejection{Request: service.Request{By: "bob"}})
 	h.expect(err, service.ErrConflict)
 	if status := h.drive(run.ID).Nodes[1].Status; status.By != "ann" || status.Phase != model.Succeeded {
 		t.Errorf("the node is %+v", status)
@@ -80,8 +85,7 @@ func TestAPauseCanBeEndedBeforeTheDriverHasSeenIt(t *testing.T) {
 	h := newHome(t)
 	run := h.launch(exitWithParameter, service.Launch{})
 	h.expect(h.Pause(t.Context(), "w", service.Request{}), nil)
-	_, err := h.Resume(t.Context(), "w", service.Answer{})
-	h.expect(err, nil)
+	h.expect(h.Unpause(t.Context(), "w", service.Request{}), nil)
 	h.expect(h.Unpause(t.Context(), "w", service.Request{}), service.ErrConflict)
 	if status := h.drive(run.ID).Status(); status.Phase != model.Succeeded {
 		t.Errorf("the run is %+v", status.Verdict)

@@ -24,10 +24,8 @@ func (s *Service) endDamaged(ctx context.Context, id model.RunID, request Reques
 		if err := s.startAgain(ctx, id, advance); err != nil {
 			return false, err
 		}
-		for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(patience / 50) {
-			if open, err := s.runs.IsOpen(ctx, id); !open {
-				return err == nil, err
-			}
+		if closed, err := s.awaitClosing(ctx, id, patience, func(bool) error { return nil }); closed || err != nil {
+			return closed, err
 		}
 	}
 	return false, Errorf(ErrConflict, "the run was told to end, but has not yet; try again soon")

@@ -12,13 +12,9 @@ import (
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-// Remover is what a Home also has if it keeps something of a run outside the storage.
-type Remover interface {
-	Remove(ctx context.Context, id model.RunID)
-}
-
-// Delete removes a run that has ended or is damaged, with its logs and artifacts.
+// Delete removes a run that has ended or is damaged, with its logs and artifacts. It works on a full disk.
 func (s *Service) Delete(ctx context.Context, name string) error {
+	s.makeRoom()
 	id, err := s.Resolve(ctx, name)
 	if err != nil {
 		return err
@@ -41,13 +37,32 @@ func (s *Service) closeToDelete(ctx context.Context, id model.RunID) error {
 	j, err := s.runs.Load(ctx, id)
 	switch {
 	case errors.Is(err, codec.ErrDamaged):
+		if err := s.refuseIfDriven(ctx, id); err != nil {
+			return err
+		}
 		_, err := s.endDamaged(ctx, id, Request{})
 		return err
 	case err == nil && j.State.Status().Phase.Terminal():
-		return s.awaitClosing(ctx, j)
+		return s.awaitLastEffects(ctx, j)
 	default:
 		return nil
 	}
+}
+
+// refuseIfDriven spares a damaged run whose driver had read it before, and may well finish it.
+func (s *Service) refuseIfDriven(ctx context.Context, id model.RunID) error {
+	if driven, err := s.driven(ctx, id); !driven {
+		return err
+	}
+	run, err := s.runs.Summary(ctx, id)
+	if err != nil || run.Verdict.Phase.Terminal() {
+		return err
+	}
+	return notEnded(run.Name)
+}
+
+func notEnded(name string) error {
+	return Errorf(ErrConflict, "run %s has not ended; terminate it first", name)
 }
 
 // Expire removes the runs whose time to live is over, and finishes removals that a crash cut short.
@@ -77,7 +92,7 @@ func (s *Service) remove(ctx context.Context, id model.RunID, endedBy model.Inst
 		if open, err := s.runs.IsOpen(ctx, id); err != nil {
 			return record.Keep, err
 		} else if open || run.FinishedAt > endedBy {
-			return record.Keep, Errorf(ErrConflict, "run %s has not ended; terminate it first", run.Name)
+			return record.Keep, notEnded(run.Name)
 		}
 		run.Deleted = true
 		return record.Write, s.runs.ExpireAt(ctx, id, endedBy)
@@ -89,7 +104,7 @@ func (s *Service) remove(ctx context.Context, id model.RunID, endedBy model.Inst
 		return err
 	}
 	uncollected := s.collect(ctx, id)
-	if home, ok := s.home.(Remover); ok {
+	if home, ok := s.home.(LocalHome); ok {
 		home.Remove(ctx, id)
 	}
 	if err := release(ctx, s.names, row.Value.Name, func(holder model.RunID) bool { return holder == id }); err != nil {

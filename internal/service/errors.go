@@ -15,6 +15,8 @@ var (
 	ErrRefused = errors.New("refused")
 	// ErrConflict means that the input does not fit the state of things, and nothing was done.
 	ErrConflict = errors.New("conflict")
+	// ErrForbidden means that the caller of the API lacks a permission.
+	ErrForbidden = errors.New("forbidden")
 )
 
 // Error is an error of one of those kinds.

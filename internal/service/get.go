@@ -57,10 +57,13 @@ func (s *Service) Get(ctx context.Context, name string, page NodePage) (run *vie
 		page.fill(run, state.Try(try), from.node, func(id model.NodeID) bool { return amended[id] || changed(id) })
 		return nil
 	})
-	if err == nil && page.Try == 0 && run.Status.Phase.Terminal() {
+	if err != nil {
+		return nil, err
+	}
+	if page.Try == 0 && run.Status.Phase.Terminal() {
 		s.awaitListing(ctx, run, seq)
 	}
-	return run, err
+	return run, s.markUnattended(ctx, run)
 }
 
 // awaitListing gives the summary of a run that has just ended a moment to follow its

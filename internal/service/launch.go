@@ -30,7 +30,7 @@ type Launch struct {
 // Launch stores a run and has it started. Once it returns nil, the run will
 // reach a terminal phase. After an error it may all the same; a Key makes trying again safe.
 func (s *Service) Launch(ctx context.Context, launch Launch) (journal.Summary, error) {
-	if err := s.Admit(launch.Program); err != nil {
+	if err := s.admit(launch.Program); err != nil {
 		return journal.Summary{}, err
 	}
 	if name := launch.wantedName("", 0); !validName.MatchString(name) {
@@ -80,8 +80,8 @@ func (s *Service) TakeUp(ctx context.Context, id model.RunID) error {
 	return s.home.Start(ctx, id, opening.Value.Generation)
 }
 
-// Admit returns ErrRefused for a program that this home cannot run.
-func (s *Service) Admit(program *model.Program) error { return Refuse(s.home.Admit(program)) }
+// admit returns ErrRefused for a program that this home cannot run.
+func (s *Service) admit(program *model.Program) error { return Refuse(s.home.Admit(program)) }
 
 // Vet is for a launch that is to be made later. It returns ErrRefused if this
 // home cannot run it, and otherwise settles its Host and says what to know of that.
@@ -90,7 +90,7 @@ func (s *Service) Vet(ctx context.Context, launch *Launch) (warnings []model.Pro
 	if err = Refuse(receipt.Warnings); err != nil {
 		return nil, err
 	}
-	if home, ok := s.home.(Preparer); ok {
+	if home, ok := s.home.(LocalHome); ok {
 		err = home.Prepare(ctx, launch, &receipt)
 	}
 	for _, notice := range receipt.Notices {

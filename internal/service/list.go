@@ -82,6 +82,9 @@ func (s *Service) Runs(ctx context.Context, filter Filter) (view.List, error) {
 	list := view.List{Items: make([]*view.Run, len(page.Runs)), Continue: page.Next}
 	for i := range page.Runs {
 		list.Items[i] = view.OfSummary(&page.Runs[i])
+		if err == nil {
+			err = s.markUnattended(ctx, list.Items[i])
+		}
 	}
 	return list, err
 }

@@ -15,11 +15,6 @@ import (
 // maxExplained bounds the waiters of a run that are shown with the holders of their locks.
 const maxExplained = 20
 
-// Watcher is what a Home also has if it can tell whether a run is being driven.
-type Watcher interface {
-	Alive(ctx context.Context, id model.RunID) (bool, error)
-}
-
 // present returns a run as it stands, with what its journal does not say: the answers that are still in its
 // inbox, and who holds the locks that it waits for. It also returns the nodes that this concerns.
 func (s *Service) present(ctx context.Context, state *model.State) (*model.State, map[model.NodeID]bool) {
@@ -132,7 +127,7 @@ func (p *presenter) holdingOf(ctx context.Context, claim model.Claim) (h holding
 }
 
 func (s *Service) alive(ctx context.Context, id model.RunID) (bool, error) {
-	if home, ok := s.home.(Watcher); ok {
+	if home, ok := s.home.(LocalHome); ok {
 		return home.Alive(ctx, id)
 	}
 	return s.runs.IsOpen(ctx, id)

@@ -51,7 +51,7 @@ func (s *Service) planRetry(ctx context.Context, j *journal.Journal, mending mod
 	if !j.State.Status().Phase.Terminal() {
 		return changes, nil, Errorf(ErrConflict, "run %s has not ended yet; wait for it, or stop it", name)
 	}
-	if err := s.awaitClosing(ctx, j); err != nil {
+	if err := s.awaitLastEffects(ctx, j); err != nil {
 		return changes, nil, err
 	}
 	run, err := core.Load(j.State)
@@ -62,7 +62,7 @@ func (s *Service) planRetry(ctx context.Context, j *journal.Journal, mending mod
 		return changes, nil, Errorf(ErrRefused, "run %s cannot be retried: %v", name, err)
 	}
 	if program := changes.Restart.Program; program != nil {
-		err = s.Admit(program)
+		err = s.admit(program)
 	}
 	return changes, run.PassedOver(changes.Restart), err
 }
@@ -147,26 +147,4 @@ func passedOver(was, is *model.Program, entry string, given []model.Parameter) (
 			"the parameter %q is now %.200q by default, but the run keeps the value that it had; to change that, pass -p %[1]s=VALUE", name, *written))
 	}
 	return messages
-}
-
-// awaitClosing gives a run that has ended a moment for its last effects, so that whoever has seen it
-// end can retry or delete it at once. It is ErrConflict if they take longer, or if someone retries it meanwhile.
-func (s *Service) awaitClosing(ctx context.Context, j *journal.Journal) error {
-	const patience, pause = 5 * time.Second, 100 * time.Millisecond
-	id, name, tries := j.State.Submission.ID, j.State.Submission.Name, j.State.Tries()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(pause) {
-		open, err := s.runs.IsOpen(ctx, id)
-		if err == nil {
-			_, err = j.Refresh(ctx)
-		}
-		switch {
-		case err != nil:
-			return err
-		case j.State.Tries() != tries:
-			return justRetried(name)
-		case !open:
-			return nil
-		}
-	}
-	return Errorf(ErrConflict, "run %[1]s has ended, but is still being tidied up; try again soon, or if its process has died: stile continue %[1]s", name)
 }

@@ -9,12 +9,6 @@ import (
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// Preparer is what a Home also has if it must settle how a file will run, or warn of it.
-type Preparer interface {
-	// Prepare may change the launch's Host, and add to the receipt.
-	Prepare(ctx context.Context, launch *Launch, receipt *view.Receipt) error
-}
-
 // Submit compiles a file, a stored template or a playbook, and launches it.
 func (s *Service) Submit(ctx context.Context, submission Submission) (view.Receipt, error) {
 	// A repeat is told by the request, since what that compiles to may have changed. So may a server's Host.
@@ -24,7 +18,7 @@ func (s *Service) Submit(ctx context.Context, submission Submission) (view.Recei
 		if launch, receipt.Warnings, err = s.Compile(ctx, submission); err != nil {
 			return launch, err
 		}
-		if home, ok := s.home.(Preparer); ok {
+		if home, ok := s.home.(LocalHome); ok {
 			err = home.Prepare(ctx, &launch, receipt)
 		}
 		return launch, err

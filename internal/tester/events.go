@@ -47,8 +47,13 @@ func (t *trial) suspended() []*model.Node {
 
 // answer checks the values as stile resume does.
 func (t *trial) answer(event *suite.Event, nodes ...*model.Node) ([]model.Event, error) {
-	answer := service.Answer{Request: service.Request{Message: event.Message}, Values: parametersOf(event.Values), Reject: event.Kind == model.EventReject}
-	events, err := answer.Events(t.state, nodes)
+	request := service.Request{Message: event.Message}
+	if event.Kind == model.EventReject {
+		rejection := service.Rejection{Request: request}
+		return rejection.Events(nodes), nil
+	}
+	approval := service.Approval{Request: request, Values: parametersOf(event.Values)}
+	events, err := approval.Events(t.state, nodes)
 	if err != nil {
 		return nil, t.fail(event.At, "%v", err)
 	}

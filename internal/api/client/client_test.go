@@ -62,7 +62,7 @@ func TestASubmissionIsRepeatedUnderOneKey(t *testing.T) {
 func TestAnApprovalIsRepeatedOnlyIfItWasTurnedAway(t *testing.T) {
 	for status, want := range map[int]int{0: 1, 504: 1, 429: 2} {
 		c, keys := failing(t, status)
-		if _, err := c.Resume(t.Context(), "run", service.Answer{Node: "gate"}); len(keys) != want || (err == nil) != (want == 2) {
+		if _, err := c.Approve(t.Context(), "run", service.Approval{Node: "gate"}); len(keys) != want || (err == nil) != (want == 2) {
 			t.Errorf("status %d: %v after %d tries", status, err, len(keys))
 		}
 	}

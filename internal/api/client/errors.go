@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -24,6 +23,9 @@ func (e *statusError) Error() string { return e.message }
 
 // Is knows damage by its words, since its status is that of any fault of the server's.
 func (e *statusError) Is(target error) bool {
+	if target == service.ErrForbidden {
+		return e.code == http.StatusForbidden
+	}
 	return target == codec.ErrDamaged && strings.Contains(e.message, target.Error())
 }
 
@@ -53,9 +55,4 @@ func (c *Client) errorOf(response *http.Response) error {
 		message += "\nCheck STILE_TOKEN, or your AWS credentials. For IAM on a custom domain, set STILE_REGION."
 	}
 	return &statusError{response.StatusCode, message}
-}
-
-func forbidden(err error) bool {
-	status, ok := errors.AsType[*statusError](err)
-	return ok && status.code == http.StatusForbidden
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -104,6 +103,11 @@ func (c *Client) Pause(ctx context.Context, name string, r service.Request) erro
 	return c.control(ctx, api.SuspendRun, name, r)
 }
 
+// Unpause ends a pause.
+func (c *Client) Unpause(ctx context.Context, name string, r service.Request) error {
+	return c.control(ctx, api.ResumeRun, name, r)
+}
+
 // Stop ends a run, after its exit handlers.
 func (c *Client) Stop(ctx context.Context, name string, r service.Request) error {
 	return c.control(ctx, api.StopRun, name, r)
@@ -118,21 +122,16 @@ func (c *Client) control(ctx context.Context, route api.Route, name string, r se
 	return c.do(ctx, to(route, name).withBody(api.Reason{Message: r.Message}))
 }
 
-// Resume answers suspended nodes. If it names none, it also ends a pause, which the API grants apart.
-func (c *Client) Resume(ctx context.Context, name string, answer service.Answer) (nodes []string, err error) {
-	rejection := api.Rejection{Reason: api.Reason{Message: answer.Message}, Node: answer.Node}
-	r := to(api.ApproveRun, name).withBody(api.Consent{Rejection: rejection, Values: answer.Values})
-	if answer.Reject {
-		r = to(api.RejectRun, name).withBody(rejection)
-	}
-	answered, err := call[api.Answered](ctx, c, r)
-	if answer.Node != "" || answer.Reject || answer.KeepPause || err != nil && !errors.Is(err, service.ErrConflict) && !forbidden(err) {
-		return answered.Nodes, err
-	}
-	// An approval that went through is no failure for want of a pause to end, or of the right to.
-	unpaused := c.control(ctx, api.ResumeRun, name, answer.Request)
-	if errors.Is(unpaused, service.ErrConflict) || forbidden(unpaused) {
-		return answered.Nodes, err
-	}
-	return answered.Nodes, unpaused
+// Approve lets suspended nodes go on.
+func (c *Client) Approve(ctx context.Context, name string, a service.Approval) (nodes []string, err error) {
+	body := api.Consent{Rejection: api.Rejection{Reason: api.Reason{Message: a.Message}, Node: a.Node}, Values: a.Values}
+	answered, err := call[api.Answered](ctx, c, to(api.ApproveRun, name).withBody(body))
+	return answered.Nodes, err
+}
+
+// Reject fails suspended nodes.
+func (c *Client) Reject(ctx context.Context, name string, r service.Rejection) (nodes []string, err error) {
+	body := api.Rejection{Reason: api.Reason{Message: r.Message}, Node: r.Node}
+	answered, err := call[api.Answered](ctx, c, to(api.RejectRun, name).withBody(body))
+	return answered.Nodes, err
 }

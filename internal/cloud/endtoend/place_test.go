@@ -110,7 +110,7 @@ func (e *execution) awaitIdle(reason model.Reason, after machine.Ticket) (ticket
 
 func (e *execution) resume(values ...model.Parameter) {
 	e.t.Helper()
-	_, err := e.Resume(e.t.Context(), e.name, service.Answer{Values: values})
+	_, err := e.Approve(e.t.Context(), e.name, service.Approval{Values: values})
 	check(e.t, err)
 }
 
