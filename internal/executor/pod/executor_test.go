@@ -20,7 +20,7 @@ func TestAScriptWithInputsAndOutputs(t *testing.T) {
 			Env: []model.EnvVar{{Name: "WHO", Value: "you"}, {Name: "GREETING", Value: "hi $(WHO)"}},
 		})
 		task.Inputs = []model.Artifact{raw("in", "in/put", "payload"), {Name: "absent", Path: "absent", Optional: true},
-			{Name: "gone", Path: "gone", Optional: true, Location: &model.Location{Blob: &model.BlobLocation{Key: "none"}}}}
+			{Name: "gone", Path: "gone", Optional: true, Location: &model.Location{S3: &model.S3Location{Key: "none"}}}}
 		task.Files = []model.OutputFile{{Name: "missing", Path: "absent"}, {Name: "p", Path: "link"}}
 		task.Artifacts = []model.Artifact{{Name: "out", Path: "out"}, {Name: "missing", Path: "p/gone"}}
 		result := r.run(task)

@@ -37,7 +37,7 @@ func TestVolumes(t *testing.T) {
 		task.Files = []model.OutputFile{{Name: "y", Path: "part/y"}}
 		result := r.run(task)
 		r.expect(result, model.Succeeded, model.ReasonCompleted, "")
-		equal(t, "result", *result.Outputs.Result, "first\ninput\n***red")
+		equal(t, "result", *result.Outputs.Result, "first\ninput\n"+password+"red")
 		equal(t, "parameter", result.Outputs.Parameters[0].Value, "kept")
 
 		want := "kept"
