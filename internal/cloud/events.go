@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stile-workflows/stile/events"
 	"github.com/stile-workflows/stile/internal/model"
@@ -86,10 +87,11 @@ func publish[T any](ctx context.Context, h *Home, detailType string, details ...
 
 // put sends again the entries that a successful call reports as failed.
 func (h *Home) put(ctx context.Context, entries []types.PutEventsRequestEntry) error {
-	for try := 1; ; try++ {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2}
+	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
 		out, err := h.bus.PutEvents(ctx, &eventbridge.PutEventsInput{Entries: entries})
 		if err != nil || out.FailedEntryCount == 0 {
-			return err
+			return none, backoff.Permanent(err)
 		}
 		var failed []types.PutEventsRequestEntry
 		for i, result := range out.Entries {
@@ -97,9 +99,8 @@ func (h *Home) put(ctx context.Context, entries []types.PutEventsRequestEntry) e
 				failed, err = append(failed, entries[i]), fmt.Errorf("%s: %s", *result.ErrorCode, aws.ToString(result.ErrorMessage))
 			}
 		}
-		if entries = failed; try == putTries {
-			return err
-		}
-		time.Sleep(25 * time.Millisecond << try)
-	}
+		entries = failed
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(putTries))
+	return err
 }

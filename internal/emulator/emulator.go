@@ -34,6 +34,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stile-workflows/stile/internal/testenv"
 )
@@ -155,12 +156,12 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 
 // poll asks at once, and then after pauses that double up to the longest.
 func poll(longest time.Duration, holds func() bool) error {
-	deadline := time.Now().Add(Patience)
-	for pause := longest / 8; !holds(); pause = min(2*pause, longest) {
-		if time.Now().After(deadline) {
-			return fmt.Errorf("gave up after %v", Patience)
+	pauses := &backoff.ExponentialBackOff{InitialInterval: longest / 8, MaxInterval: longest, Multiplier: 2}
+	_, err := backoff.Retry(context.Background(), func() (none struct{}, _ error) {
+		if holds() {
+			return none, nil
 		}
-		time.Sleep(pause)
-	}
-	return nil
+		return none, fmt.Errorf("gave up after %v", Patience)
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(Patience))
+	return err
 }

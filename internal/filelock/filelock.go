@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Mode says who else may hold a lock.
@@ -50,17 +52,14 @@ func Try(path string, mode Mode) (*Lock, error) {
 
 // Await is Try until it succeeds, or ctx ends.
 func Await(ctx context.Context, path string, mode Mode) (*Lock, error) {
-	const longestPause = 50 * time.Millisecond
-	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
-		if lock, err := Try(path, mode); !errors.Is(err, ErrHeld) {
-			return lock, err
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: 50 * time.Millisecond, Multiplier: 2}
+	return backoff.Retry(ctx, func() (*Lock, error) {
+		lock, err := Try(path, mode)
+		if errors.Is(err, ErrHeld) {
+			return nil, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
+		return lock, backoff.Permanent(err)
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 }
 
 // Release does not leave it to closing the file, since a child between fork and exec shares the lock.

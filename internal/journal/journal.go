@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
@@ -147,16 +149,16 @@ func (j *Journal) Append(ctx context.Context, changes *model.Changes) error {
 		return err
 	}
 	next := store.Entry{Seq: j.seq + 1, WriteID: rand.Text()[:13], Data: data}
-	for try := 1; ; try++ {
-		switch err = j.runs.Store.Append(ctx, j.id, next); {
-		case err == nil:
-			j.seq, j.sinceSnapshot = next.Seq, j.sinceSnapshot+size
-			return nil
-		case errors.Is(err, store.ErrConflict):
-			return ErrStale
-		case try == appendTries || ctx.Err() != nil:
-			return err
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 2 * time.Second, Multiplier: 4}
+	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) { // The store's error says more than that ctx has ended.
+		if err = j.runs.Store.Append(ctx, j.id, next); errors.Is(err, store.ErrConflict) {
+			err = ErrStale
+			return none, backoff.Permanent(err)
 		}
-		time.Sleep(25 * time.Millisecond << (2 * try))
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(appendTries))
+	if err == nil {
+		j.seq, j.sinceSnapshot = next.Seq, j.sinceSnapshot+size
 	}
+	return err
 }

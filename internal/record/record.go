@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stile-workflows/stile/internal/blob"
@@ -127,10 +128,11 @@ const (
 // Update changes a record atomically. It calls change again, with a fresh value,
 // if another writer came first. Where there is no record, the value is zero.
 func (t Table[T]) Update(ctx context.Context, name string, change func(value *T, exists bool) (Action, error)) (Row[T], error) {
-	for conflicts := 0; ; conflicts++ {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond / 2, MaxInterval: 64 * time.Millisecond, Multiplier: 2, RandomizationFactor: 1}
+	return backoff.Retry(ctx, func() (Row[T], error) {
 		row, err := t.Get(ctx, name)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return row, err
+			return row, backoff.Permanent(err)
 		}
 		action, err := change(&row.Value, row.Version != store.Absent)
 		switch {
@@ -144,14 +146,10 @@ func (t Table[T]) Update(ctx context.Context, name string, change func(value *T,
 			t.dropSpill(ctx, row.spill)
 		}
 		if action == Keep || !errors.Is(err, store.ErrConflict) {
-			return row, err
+			return row, backoff.Permanent(err)
 		}
-		select {
-		case <-ctx.Done():
-			return row, ctx.Err()
-		case <-time.After(rand.N(time.Millisecond << min(conflicts, 7))):
-		}
-	}
+		return row, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 }
 
 // Delete removes a record that has the version seen.

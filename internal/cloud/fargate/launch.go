@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stile-workflows/stile/internal/blob/s3"
 	"github.com/stile-workflows/stile/internal/cloud/job"
@@ -92,20 +92,22 @@ func (l *Launcher) Launch(ctx context.Context, task *model.Task) *model.Result {
 func (l *Launcher) persist(ctx context.Context, r *request) error {
 	ctx, cancel := context.WithDeadline(ctx, r.until)
 	defer cancel()
-	for pause := firstPause; ; pause = min(2*pause, maxPause) {
-		err := l.try(ctx, r)
-		if err == nil || !passing(err) {
-			return err
+	pauses := &backoff.ExponentialBackOff{InitialInterval: firstPause * 3 / 4, MaxInterval: maxPause * 3 / 4, Multiplier: 2, RandomizationFactor: 1.0 / 3}
+	patience := max(time.Until(r.until)-maxPause, time.Nanosecond) // so that the deadline cuts no call short
+	var err error
+	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) { // The last error says more than that the time is up.
+		if err != nil {
+			if stopped, _ := job.IsStopped(ctx, l.storage.Blobs, r.task); stopped {
+				err = nil // The driver has answered for it.
+				return none, nil
+			}
 		}
-		wait := pause/2 + rand.N(pause/2)
-		if time.Until(r.until) < wait+maxPause { // so that the deadline cuts no call short
-			return err
+		if err = l.try(ctx, r); err != nil && !passing(err) {
+			return none, backoff.Permanent(err)
 		}
-		time.Sleep(wait)
-		if stopped, _ := job.IsStopped(ctx, l.storage.Blobs, r.task); stopped {
-			return nil // The driver has answered for it.
-		}
-	}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(patience))
+	return err
 }
 
 func (l *Launcher) try(ctx context.Context, r *request) error {

@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/stile-workflows/stile/internal/artifact"
 	"github.com/stile-workflows/stile/internal/cloud/job"
 	"github.com/stile-workflows/stile/internal/executor/pod"
@@ -87,18 +89,21 @@ func (a *Agent) run(ctx context.Context) error {
 func (a *Agent) ask(ctx context.Context, purpose job.Purpose, reply job.Reply) (job.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, deskPatience)
 	defer cancel()
-	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
-		answer, err := a.Visit(ctx, job.Visit{Version: job.VisitVersion, Purpose: purpose, Ticket: a.Ticket, Key: a.key, Reply: reply})
-		if err == nil && answer.Dismissal != "" {
-			return job.Answer{}, fmt.Errorf("%w: %s", errDismissed, answer.Dismissal)
-		} else if err == nil {
-			return answer, nil
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, MaxInterval: 15 * time.Second, Multiplier: 2}
+	visit := job.Visit{Version: job.VisitVersion, Purpose: purpose, Ticket: a.Ticket, Key: a.key, Reply: reply}
+	var err error
+	answer, _ := backoff.Retry(ctx, func() (answer job.Answer, _ error) { // The last error says more than that the time is up.
+		if answer, err = a.Visit(ctx, visit); err != nil {
+			slog.WarnContext(ctx, "stile's desk has not answered", "run", a.Ticket.Attempt.Run, "purpose", purpose, "error", err)
 		}
-		slog.WarnContext(ctx, "stile's desk has not answered", "run", a.Ticket.Attempt.Run, "purpose", purpose, "error", err)
-		select {
-		case <-ctx.Done():
-			return job.Answer{}, fmt.Errorf("invoke %s, to which the task's subnets need a route: %w", a.Ticket.Desk, err)
-		case <-time.After(pause):
-		}
+		return answer, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	switch {
+	case err != nil:
+		return job.Answer{}, fmt.Errorf("invoke %s, to which the task's subnets need a route: %w", a.Ticket.Desk, err)
+	case answer.Dismissal != "":
+		return job.Answer{}, fmt.Errorf("%w: %s", errDismissed, answer.Dismissal)
+	default:
+		return answer, nil
 	}
 }

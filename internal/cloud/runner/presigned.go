@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/secret"
 )
@@ -82,33 +84,29 @@ func get(ctx context.Context, url string) (io.ReadCloser, error) {
 
 // send returns the body of a successful answer. Its errors leave out the URL, which is a credential.
 func send(ctx context.Context, newRequest func() (*http.Request, error)) (io.ReadCloser, error) {
-	for try := 1; ; try++ {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2}
+	return backoff.Retry(ctx, func() (io.ReadCloser, error) {
 		request, err := newRequest()
+		if err != nil {
+			return nil, backoff.Permanent(secret.WithoutURL(err))
+		}
+		answer, err := bucketClient.Do(request)
 		if err != nil {
 			return nil, secret.WithoutURL(err)
 		}
-		answer, err := bucketClient.Do(request)
-		if err == nil {
-			if answer.StatusCode == http.StatusOK || answer.StatusCode == http.StatusNoContent {
-				return answer.Body, nil
-			}
-			answer.Body.Close()
-			err = fmt.Errorf("stile's bucket answered %s", answer.Status)
-			if answer.StatusCode == http.StatusNotFound {
-				return nil, blob.ErrNotFound
-			} else if answer.StatusCode < http.StatusInternalServerError {
-				return nil, err
-			}
+		if answer.StatusCode == http.StatusOK || answer.StatusCode == http.StatusNoContent {
+			return answer.Body, nil
 		}
-		if try == tries {
-			return nil, secret.WithoutURL(err)
+		answer.Body.Close()
+		switch err = fmt.Errorf("stile's bucket answered %s", answer.Status); {
+		case answer.StatusCode == http.StatusNotFound:
+			return nil, backoff.Permanent(blob.ErrNotFound)
+		case answer.StatusCode < http.StatusInternalServerError:
+			return nil, backoff.Permanent(err)
+		default:
+			return nil, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(50 * time.Millisecond << try):
-		}
-	}
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithMaxTries(tries))
 }
 
 func putRequest(ctx context.Context, url string, body io.ReadSeeker) (*http.Request, error) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/journal"
@@ -140,16 +142,13 @@ func (w *Worker) post(ctx context.Context, id model.RunID, events []model.Event,
 		}
 		return w.Wake(ctx, id)
 	}
-	for pause := 250 * time.Millisecond; ; pause = min(2*pause, 8*time.Second) {
-		err := try()
-		if err == nil {
-			return nil
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, MaxInterval: 8 * time.Second, Multiplier: 2}
+	var err error
+	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) { // The last error says more than that the time is up.
+		if err = try(); err != nil {
+			log.WarnContext(ctx, "results are not delivered yet", "error", err)
 		}
-		log.WarnContext(ctx, "results are not delivered yet", "error", err)
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return err
 }

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
 )
@@ -162,14 +164,13 @@ func (c *client) persist(ctx context.Context, patience time.Duration, call func(
 
 // poll calls done until it is, it fails, or ctx ends.
 func poll(ctx context.Context, done func() (bool, error)) error {
-	for pause := 250 * time.Millisecond; ; pause = min(pause*3/2, 5*time.Second) {
-		if finished, err := done(); finished || err != nil {
-			return err
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, MaxInterval: 5 * time.Second, Multiplier: 1.5}
+	_, err := backoff.Retry(ctx, func() (bool, error) {
+		finished, err := done()
+		if finished || err != nil {
+			return finished, backoff.Permanent(err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+		return false, errors.New("not yet")
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return err
 }

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stile-workflows/stile/internal/awsconfig"
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
@@ -28,8 +28,8 @@ const (
 	// maxPayloadBytes is Lambda's limit for a synchronous invocation.
 	maxPayloadBytes = 6 << 20
 
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 5 * time.Second
+	firstBackoff = 75 * time.Millisecond
+	maxBackoff   = 4 * time.Second
 )
 
 // Config is what an Executor needs.
@@ -81,21 +81,22 @@ func (e *Executor) invoke(ctx context.Context, input *lambda.InvokeInput) model.
 	if err != nil {
 		return call.Ended(model.Error, model.ReasonCannotStart, "invoke %q: %v", function, err)
 	}
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		output, err := client.Invoke(ctx, input, func(o *lambda.Options) { o.Region = region })
-		if err == nil {
-			return answered(output)
+	pauses := &backoff.ExponentialBackOff{InitialInterval: firstBackoff, MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.5}
+	result, err := backoff.Retry(ctx, func() (model.Result, error) {
+		switch output, err := client.Invoke(ctx, input, func(o *lambda.Options) { o.Region = region }); {
+		case err == nil:
+			return answered(output), nil
+		case throttled(err):
+			return model.Result{}, err
+		default:
+			return unanswered(function, err), nil
 		}
-		if !throttled(err) {
-			return unanswered(function, err)
-		}
-		select {
-		case <-time.After(backoff/2 + rand.N(backoff/2)):
-		case <-ctx.Done():
-			return call.Ended(model.Error, model.ReasonTransient,
-				"Lambda throttled every call of %q, so it did not run: raise its concurrency, or lower the parallelism", function)
-		}
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	if err != nil {
+		return call.Ended(model.Error, model.ReasonTransient,
+			"Lambda throttled every call of %q, so it did not run: raise its concurrency, or lower the parallelism", function)
 	}
+	return result
 }
 
 // prepare returns the client and the function's region, or why it cannot be invoked.

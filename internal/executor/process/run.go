@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Command is a program to run.
@@ -121,14 +123,15 @@ func start(c *Command, files []*os.File) (*os.Process, error) {
 	system := *cmp.Or(c.Namespaces, &syscall.SysProcAttr{})
 	system.Setsid, system.Credential = true, c.User
 	attributes := &os.ProcAttr{Dir: c.Dir, Env: c.Env, Files: files, Sys: &system}
-	for wait := time.Millisecond; ; wait *= 2 {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: time.Second, Multiplier: 2}
+	return backoff.Retry(context.Background(), func() (*os.Process, error) {
 		leader, err := os.StartProcess(c.Path, c.Args, attributes)
 		// A program that we have just written is busy until another step's fork has dropped our descriptor.
-		if !errors.Is(err, syscall.ETXTBSY) || wait > time.Second {
-			return leader, err
+		if errors.Is(err, syscall.ETXTBSY) {
+			return nil, err
 		}
-		time.Sleep(wait)
-	}
+		return leader, backoff.Permanent(err)
+	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(11))
 }
 
 // Unmarked returns a copy of env less the mark that we carry when we run in

@@ -4,11 +4,14 @@ package instancetest
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
@@ -129,17 +132,18 @@ func Play(t *testing.T, instances instance.API, logs service.LogPager) {
 // Settle waits until an instance has no plan in progress. It returns nil if it is gone.
 func Settle(t testing.TB, instances instance.API, name string) *instance.Instance {
 	t.Helper()
-	for deadline, pause := time.Now().Add(3*time.Minute), 5*time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, 300*time.Millisecond) {
-		switch found, err := instances.Get(t.Context(), name); {
-		case errors.Is(err, service.ErrNotFound):
-			return nil
-		case err != nil:
-			t.Fatal(err)
-		case found.Status.Job == nil:
-			return found
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 5 * time.Millisecond, MaxInterval: 300 * time.Millisecond, Multiplier: 2}
+	found, err := backoff.Retry(t.Context(), func() (*instance.Instance, error) {
+		found, err := instances.Get(t.Context(), name)
+		if err == nil && found.Status.Job != nil {
+			return nil, fmt.Errorf("the plan of %s does not end", name)
 		}
-		time.Sleep(pause)
+		return found, backoff.Permanent(err)
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(3*time.Minute))
+	if errors.Is(err, service.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		t.Fatal(err)
 	}
-	t.Fatalf("the plan of %s does not end", name)
-	return nil
+	return found
 }

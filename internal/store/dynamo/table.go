@@ -15,13 +15,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stile-workflows/stile/internal/store"
 )
@@ -199,20 +199,18 @@ func (s *Store) deleteAll(ctx context.Context, rows []row) error {
 // writeBatch sends again what a busy table leaves unprocessed. That ends, since
 // a call that processes nothing fails as throttled.
 func (s *Store) writeBatch(ctx context.Context, batch []types.WriteRequest) error {
-	for pause := 25 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, MaxInterval: 750 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5}
+	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
 		out, err := s.client.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{RequestItems: map[string][]types.WriteRequest{s.table: batch}})
 		if err != nil {
-			return err
+			return none, backoff.Permanent(err)
 		}
-		if batch = out.UnprocessedItems[s.table]; len(batch) == 0 {
-			return nil
+		if batch = out.UnprocessedItems[s.table]; len(batch) > 0 {
+			return none, errors.New("some are unprocessed")
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return none, nil
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return err
 }
 
 func (s *Store) explain(err error) error {

@@ -2,7 +2,6 @@ package ssh
 
 import (
 	"cmp"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,29 +12,27 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 )
 
 // hostKeys is what is known of hosts.
 type hostKeys struct {
 	target Target
-	lines  []string
 	// file is where to add a key. It is empty if they come from a secret.
 	file  string
-	check ssh.HostKeyCallback
+	known *knownhosts.HostKeyDB
 }
 
 func (p *Pool) hostKeys(t Target) (*hostKeys, error) {
-	keys := &hostKeys{target: t}
-	keys.add(t.KnownHosts)
+	keys, lines := &hostKeys{target: t}, readable(t.KnownHosts)
 	for _, path := range p.knownHostsFiles(t) {
 		text, err := os.ReadFile(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 		keys.file = cmp.Or(keys.file, path)
-		keys.add(string(text))
+		lines = append(lines, readable(string(text))...)
 	}
 	// The library reads only files.
 	if err := os.MkdirAll(p.config.TempDir, 0o700); err != nil {
@@ -46,9 +43,9 @@ func (p *Pool) hostKeys(t Target) (*hostKeys, error) {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.WriteString(strings.Join(keys.lines, "\n"))
+	_, err = file.WriteString(strings.Join(lines, "\n"))
 	if err = errors.Join(err, file.Close()); err == nil {
-		keys.check, err = knownhosts.New(file.Name())
+		keys.known, err = knownhosts.NewDB(file.Name())
 	}
 	return keys, err
 }
@@ -67,8 +64,8 @@ func (p *Pool) knownHostsFiles(t Target) []string {
 	}
 }
 
-// add passes over lines that it cannot read, as ssh does; the library would refuse them all.
-func (h *hostKeys) add(text string) {
+// readable passes over lines that it cannot read, as ssh does; the library would refuse them all.
+func readable(text string) (lines []string) {
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
 		wanted := 3 // less any comment
@@ -77,24 +74,24 @@ func (h *hostKeys) add(text string) {
 		}
 		line = strings.Join(fields[:min(wanted, len(fields))], " ")
 		if _, _, _, _, _, err := ssh.ParseKnownHosts([]byte(line)); err == nil {
-			h.lines = append(h.lines, line)
+			lines = append(lines, line)
 		}
 	}
+	return lines
 }
 
 // algorithms puts first the kinds of key that are known for the host. Otherwise a
-// host with several keys might show one that is not listed, and be refused.
+// host with several keys might show one that is not listed, and be refused. The library's
+// own list would allow no other kind, and takes a certificate's kind for that of its authority.
 func (h *hostKeys) algorithms() []string {
-	nobody, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	mismatch := &knownhosts.KeyError{}
-	errors.As(h.check(h.target.hostPort(), &net.TCPAddr{}, nobody), &mismatch)
+	keys := h.known.HostKeys(h.target.hostPort())
 	rank := func(algorithm string) int {
 		certificate := strings.Contains(algorithm, "-cert-")
-		known := slices.ContainsFunc(mismatch.Want, func(want knownhosts.KnownKey) bool {
-			if strings.HasPrefix(h.lines[want.Line-1], "@cert-authority") {
-				return certificate
+		known := slices.ContainsFunc(keys, func(key knownhosts.PublicKey) bool {
+			if key.Cert || certificate {
+				return key.Cert && certificate
 			}
-			return !certificate && (algorithm == want.Key.Type() || want.Key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-"))
+			return algorithm == key.Type() || key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-")
 		})
 		switch {
 		case known:
@@ -112,9 +109,9 @@ func (h *hostKeys) algorithms() []string {
 
 // verify is an ssh.HostKeyCallback whose errors say what to do.
 func (h *hostKeys) verify(host string, remote net.Addr, key ssh.PublicKey) error {
-	err := h.check(host, remote, key)
-	mismatch, ok := errors.AsType[*knownhosts.KeyError](err)
-	if !ok {
+	err := h.known.HostKeyCallback()(host, remote, key)
+	changed := knownhosts.IsHostKeyChanged(err)
+	if !changed && !knownhosts.IsHostUnknown(err) {
 		return err
 	}
 	shown := key.Type() + " " + ssh.FingerprintSHA256(key)
@@ -123,7 +120,7 @@ func (h *hostKeys) verify(host string, remote net.Addr, key ssh.PublicKey) error
 	if h.file == "" {
 		place, remedy = fmt.Sprintf("the knownHosts of the secret %q", h.target.Secret), "add what this prints: "+scan
 	}
-	if len(mismatch.Want) > 0 {
+	if changed {
 		return fmt.Errorf("its host key (%s) is not the one in %s, so another machine may be answering; "+
 			"if you know why the key changed, remove the old one and %s", shown, place, remedy)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
@@ -131,27 +132,23 @@ func (l *link) converse(ctx context.Context, x connection.Exchange, abandoned <-
 }
 
 // openSession waits while the server has none to spare, if one of ours will free one.
-func (l *link) openSession(ctx context.Context) (ssh.Channel, <-chan *ssh.Request, error) {
+func (l *link) openSession(ctx context.Context) (channel ssh.Channel, requests <-chan *ssh.Request, err error) {
 	lastBusy := time.Now()
-	for delay := time.Millisecond; ; delay = min(2*delay, maxOpenDelay) {
-		channel, requests, err := l.client.OpenChannel("session", nil)
-		if err == nil {
-			return channel, requests, nil
-		}
-		if _, refused := errors.AsType[*ssh.OpenChannelError](err); !refused {
-			return nil, nil, errStale
-		}
-		if l.running.Load() > 0 {
+	pauses := &backoff.ExponentialBackOff{InitialInterval: time.Millisecond, MaxInterval: maxOpenDelay, Multiplier: 2}
+	channel, err = backoff.Retry(ctx, func() (channel ssh.Channel, err error) {
+		channel, requests, err = l.client.OpenChannel("session", nil)
+		switch _, refused := errors.AsType[*ssh.OpenChannelError](err); {
+		case err == nil:
+		case !refused:
+			return nil, backoff.Permanent(errStale)
+		case l.running.Load() > 0:
 			lastBusy = time.Now()
-		} else if time.Since(lastBusy) > stopPatience {
-			return nil, nil, fmt.Errorf("the server opens no session: %w", err)
+		case time.Since(lastBusy) > stopPatience:
+			return nil, backoff.Permanent(fmt.Errorf("the server opens no session: %w", err))
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		}
-	}
+		return channel, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return channel, requests, err
 }
 
 func (l *link) answers() bool {
