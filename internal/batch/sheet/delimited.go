@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,7 +41,8 @@ func (r *reader) readDelimited(text string) {
 	}
 }
 
-// findHeader takes the first row that names a parameter. If several separators show it, the one that shows the most names wins.
+// findHeader takes the first row that names a parameter. Of the separators that
+// show it, the one that shows the most names wins, and then the most cells.
 func (r *reader) findHeader(text string) (first header) {
 	separators := ",;\t|"
 	if match := separatorLine.FindStringSubmatch(text); match != nil {
@@ -53,7 +55,7 @@ func (r *reader) findHeader(text string) (first header) {
 		case h.named == 0 && fault.fault == "":
 			fault = h.record
 		case h.named == 0:
-		case first.named == 0, h.line < first.line, h.line == first.line && h.named > first.named:
+		case first.named == 0, cmp.Or(first.line-h.line, h.named-first.named, len(h.cells)-len(first.cells)) > 0:
 			first = h
 		}
 	}

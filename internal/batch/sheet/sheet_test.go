@@ -44,6 +44,8 @@ func TestRead(t *testing.T) {
 		{"id,amount\n,€\n# 1,\nTotal,1\n\nSource: us,\n", "2 amount=€ | 3 id=# 1 | 4 id=Total amount=1 | 6 id=Source: us", ""},
 		{"\"Big\" orders, by id;;\n;;\n;ID ; Full Name\n\n;a;b\n;;\n", "5 id=a full-name=b", "above the header on line 3"},
 		{"id,Amount (USD),,Checked by\na,1,,me\n", "2 id=a amount=1", `"Checked by" is left out`},
+		{"\tid\n0\ta\n", "2 id=a", ""},
+		{"id (ours);Checked (by)\na;me\n", "2 id=a", `"Checked (by)" is left out`},
 		{"id,other\namount,x\n", "2 id=amount other=x", ""},
 		{"id, full-name\n a , \" b, \"\"c\"\"\nd\"\ne,5\" disk\n", "2 id=a full-name= b, \"c\"\nd | 4 id=e full-name=5\" disk", ""},
 		{"id,amount\n007,1e3\n\ufeffid,amount\nb,2\n", "2 id=007 amount=1e3 | 3 id=id amount=amount | 4 id=b amount=2", "same cells as the header"},
