@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -61,4 +62,25 @@ spec:
 	p.must(os.Truncate(p.blobs("runs/*/attempts/*/artifacts/f")[0], 1000))
 	expectText(t, p.run(1, "logs", "w"), "damaged")
 	expectText(t, p.run(1, "cp", "w", "copies"), "damaged")
+}
+
+func TestAKilledProcessLeavesNoFileOfItsSteps(t *testing.T) {
+	p := newPlace(t)
+	p.write("three.yaml", threeSteps)
+	leash := p.newLeash()
+	run := p.start("run", "three.yaml")
+	leash.awaitHeld()
+	folders := func() []string {
+		found, _ := filepath.Glob(filepath.Join(p.dir, ".home", "work", "*", "work-*"))
+		return found
+	}
+	if len(folders()) == 0 {
+		t.Fatal("the step has no folder")
+	}
+	run.kill()
+	for began := time.Now(); len(folders()) > 0; time.Sleep(20 * time.Millisecond) {
+		if time.Since(began) > patience {
+			t.Fatalf("%q are left", folders())
+		}
+	}
 }

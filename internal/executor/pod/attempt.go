@@ -94,6 +94,7 @@ func (a *attempt) prepare(ctx context.Context, blocked error) (err error) {
 	if a.supervisor, err = a.executor.supervisor.Get(); err != nil {
 		return err
 	}
+	a.scratch.tag = a.supervisor.Tag()
 	if err := a.makeVolumes(ctx); err != nil {
 		return err
 	}

@@ -12,15 +12,17 @@ import (
 // for, right under the run's folder, since a quick step is mostly such calls.
 type scratch struct {
 	runDir string
-	made   []string
+	// tag has the folders removed if this process dies.
+	tag  string
+	made []string
 }
 
 // folder returns a new, empty folder.
 func (s *scratch) folder(purpose string) (string, error) {
-	dir, err := os.MkdirTemp(s.runDir, purpose+"-")
+	dir, err := os.MkdirTemp(s.runDir, purpose+"-"+s.tag+"-")
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(s.runDir, 0o700); err == nil {
-			dir, err = os.MkdirTemp(s.runDir, purpose+"-")
+			dir, err = os.MkdirTemp(s.runDir, purpose+"-"+s.tag+"-")
 		}
 	}
 	if err == nil {

@@ -15,8 +15,10 @@ const markVariable = "STILE_PROCESS"
 
 // sweepScript kills the groups in the roster, and then what carries a mark: one
 // that starts with $1, or one that is in the roster. That includes a program that
-// we had started but whose group we had not yet listed.
+// we had started but whose group we had not yet listed. After our death it also
+// removes the folders that have the tag $3, two levels below $2: they may hold secrets.
 const sweepScript = `
+dir=$2 tag=$3
 set -- -e "$1"
 while read -r group mark; do
 	[ "${group:-0}" = 0 ] || kill -s KILL -- "-$group"
@@ -26,7 +28,8 @@ for round in 1 2 3 4 5; do
 	marked=$(grep -lsaF "$@" /proc/[0-9]*/environ)
 	[ -n "$marked" ] || break
 	for path in $marked; do path=${path#/proc/}; kill -s KILL "${path%/environ}"; done
-done`
+done
+[ -n "$closed" ] || rm -rf -- "$dir"/*/*-"$tag"-*`
 
 // Supervisor runs programs. It is safe for concurrent use.
 type Supervisor struct {
@@ -46,7 +49,7 @@ func NewSupervisor(dir string, grace time.Duration) (*Supervisor, error) {
 		return nil, err
 	}
 	env := []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "LC_ALL=C"}
-	if s.guardian, err = StartGuardian(sweepScript, []string{markVariable + "=" + s.id}, env, s.roster.file); err != nil {
+	if s.guardian, err = StartGuardian(sweepScript, []string{markVariable + "=" + s.id, dir, s.Tag()}, env, s.roster.file); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -67,6 +70,9 @@ func NewUnguardedSupervisor(dir string, grace time.Duration) (*Supervisor, error
 	}
 	return s, nil
 }
+
+// Tag is for the name of a folder that is not to outlive this process: DIR/*/*-TAG-*, under the Supervisor's DIR.
+func (s *Supervisor) Tag() string { return s.id[:8] }
 
 // Close kills whatever is left of the programs.
 func (s *Supervisor) Close() {
