@@ -95,7 +95,7 @@ func TestReferences(t *testing.T) {
 				{Kind: model.VolumeSecret, Source: &model.KeyRef{Name: "s"}, Files: map[string]string{ref("file").Key: "f"}},
 				{Kind: model.VolumeConfigMap, Source: &model.KeyRef{Name: "map"}},
 			},
-		}, HTTP: &model.HTTP{Headers: header("step")}},
+		}},
 		Inputs: []model.Artifact{{}, {Location: &model.Location{HTTP: &model.HTTPLocation{
 			Headers: header("h"), Username: ref("u"), Password: ref("p"), ClientCert: ref("cert"), ClientKey: ref("key"),
 			OAuth2: &model.OAuth2{ClientID: ref("id"), ClientSecret: ref("secret"), TokenURL: ref("url")},
@@ -104,8 +104,9 @@ func TestReferences(t *testing.T) {
 			Bucket: "b", AccessKey: ref("ak"), SecretKey: ref("sk"), SessionToken: ref("st"),
 		}}}},
 	}
+	request := &model.Task{Action: model.Action{HTTP: &model.HTTP{Headers: header("step")}}}
 	var got []string
-	for _, r := range secret.References(task) {
+	for _, r := range append(secret.References(task), secret.References(request)...) {
 		got = append(got, r.Name+"/"+r.Key)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
