@@ -108,6 +108,10 @@ func weigh(value any) (size int, err error) {
 		case reflect.String:
 			size += v.Len()
 		case reflect.Slice, reflect.Array:
+			if v.Type().Elem().Kind() == reflect.Int { // a range
+				size += v.Len() * elementBytes
+				break
+			}
 			for i := 0; i < v.Len() && err == nil; i++ {
 				add(v.Index(i), depth+1)
 			}
