@@ -38,7 +38,7 @@ func (d *Driver) endDamaged(ctx context.Context, id model.RunID, workers Workers
 		err = d.Home.Ended(ctx, state)
 	}
 	if at := Expiry(state, d.Retention); err == nil && at != 0 {
-		err = d.Runs.ExpireAt(ctx, id, at)
+		err = d.Runs.ExpireTryAt(ctx, state, at)
 	}
 	if err == nil {
 		err = d.Runs.Open.Delete(ctx, string(id), store.Any)

@@ -51,7 +51,7 @@ func (s *session) close(ctx context.Context) error {
 		return err
 	}
 	if at := Expiry(state, s.Retention); at != 0 {
-		if err := s.Runs.ExpireAt(ctx, s.id, at); err != nil {
+		if err := s.Runs.ExpireTryAt(ctx, state, at); err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,7 @@ func (r *round) abandon(ctx context.Context, o orphan) error {
 		return err
 	}
 	if at := driver.Expiry(state, r.Retention); at != 0 {
-		if err := r.Runs.ExpireAt(ctx, o.id, at); err != nil {
+		if err := r.Runs.ExpireTryAt(ctx, state, at); err != nil {
 			return err
 		}
 	}
