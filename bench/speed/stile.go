@@ -34,7 +34,7 @@ func timeStile(ctx context.Context, shape string, n int) (time.Duration, error) 
 	}
 	defer db.Close()
 	b := &bench{runs: journal.New(record.Storage{Store: db, Blobs: folder.New("blobs"), Key: codec.KeyOf(make([]byte, codec.MinKeyBytes))})}
-	b.service, b.executor = service.New(b.runs, b), b
+	b.service, b.executor = service.New(service.Config{Runs: b.runs, Home: b}), b
 	switch shape {
 	case "wake":
 		return timed(func() error { return b.wake(ctx, n) })

@@ -11,7 +11,7 @@ import (
 )
 
 func main() {
-	hub, _ := hosted.New(function.Settings(), function.AWS())
+	hub, _ := hosted.New(function.Settings(), function.AWS(), nil)
 	consumer := queue.Consumer(func(ctx context.Context, id string, body []byte) (trigger.Started, error) {
 		return trigger.Start(ctx, hub, id, body)
 	})

@@ -22,7 +22,7 @@ import (
 
 func main() {
 	settings, config := function.Settings(), function.AWS()
-	_, home := hosted.New(settings, config)
+	_, home := hosted.New(settings, config, nil)
 	functions := lambda.NewFromConfig(config)
 	send := func(ctx context.Context, payload []byte) error {
 		_, err := functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: new(settings.Worker()), InvocationType: types.InvocationTypeEvent, Payload: payload})

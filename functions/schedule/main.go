@@ -16,7 +16,7 @@ import (
 )
 
 func main() {
-	hub, _ := hosted.New(function.Settings(), function.AWS())
+	hub, _ := hosted.New(function.Settings(), function.AWS(), nil)
 	function.Serve(function.InTime(func(ctx context.Context, payload json.RawMessage) (schedule.Outcome, error) {
 		name, outcome, err := trigger.Fire(ctx, hub, payload)
 		switch {

@@ -16,8 +16,7 @@ import (
 
 func main() {
 	settings, config := function.Settings(), function.AWS()
-	hub, home := hosted.New(settings, config)
-	hub.Schedules.UseAlarm(scheduler.New(config, scheduler.Settings(settings.Schedules)))
+	hub, home := hosted.New(settings, config, scheduler.New(config, scheduler.Settings(settings.Schedules)))
 	sweeper := &sweep.Sweeper{Runs: home.Runs, Machine: machine.NewClient(config, settings.Machine), Home: home, Retention: settings.Retention}
 	chores := map[string]sweep.Chore{
 		"retention": hub.Expire,

@@ -130,7 +130,7 @@ func TestArtifactsComeOnlyFromOurOwnStore(t *testing.T) {
 	storage := r.home.Journals().Storage
 	storage.Blobs = linking{blobs, elsewhere.URL}
 	redirecting := httptest.NewServer(api.RequireToken("secret", api.Caller{Name: "x", Permissions: api.Permissions},
-		api.New(api.Config{Hub: hub.New(service.New(journal.New(storage), r.home))})))
+		api.New(api.Config{Hub: hub.New(hub.Config{Runs: journal.New(storage), Home: r.home})})))
 	defer redirecting.Close()
 	redirected, err := client.New(client.Config{Endpoint: redirecting.URL, Token: "secret"})
 	r.must(err)
@@ -167,7 +167,7 @@ func TestASealedArtifactIsOpenedButNeverLinkedTo(t *testing.T) {
 	storage := r.home.Journals().Storage
 	storage.Blobs = linking{storage.Blobs, "http://127.0.0.1:1"}
 	linker := httptest.NewServer(api.RequireToken("secret", api.Caller{Name: "x", Permissions: api.Permissions},
-		api.New(api.Config{Hub: hub.New(service.New(journal.New(storage), r.home))})))
+		api.New(api.Config{Hub: hub.New(hub.Config{Runs: journal.New(storage), Home: r.home})})))
 	defer linker.Close()
 	r.url = linker.URL
 	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=small", "", "Authorization", "Bearer secret"), 200, "hunter2\n")

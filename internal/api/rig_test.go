@@ -45,7 +45,7 @@ func newRig(t *testing.T) *rig {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		handler, caller := warm, api.Caller{Name: "the-caller", Permissions: api.Permissions}
 		if r.cold {
-			handler = api.New(api.Config{Hub: hub.New(service.New(r.home.Journals(), r.home))})
+			handler = api.New(api.Config{Hub: hub.New(hub.Config{Runs: r.home.Journals(), Home: r.home})})
 		}
 		if token := request.Header.Get("Authorization"); token != "" {
 			caller.Permissions = slices.DeleteFunc(slices.Clone(api.Permissions), func(p api.Permission) bool { return !strings.Contains(token, string(p)) })

@@ -24,7 +24,7 @@ const Label = "stile/batch"
 const DefaultParallelism = 10
 
 const (
-	kind = "batch"
+	kind = service.BatchKind
 	// rowLabel has the number of a run's row, from 1.
 	rowLabel       = "stile/row"
 	maxParallelism = 1000
@@ -73,22 +73,17 @@ type keyed struct {
 	Digest string `json:"digest"`
 }
 
-// New returns the batches of a service, and has it tell them of their runs' endings.
-func New(runs *service.Service, templates *library.Library) *Batches {
+// New returns the batches of a service, whose home keeps runs for so long. 0 is for good.
+func New(runs *service.Service, templates *library.Library, retention time.Duration) *Batches {
 	storage := runs.Journals().Storage
-	b := &Batches{
-		runs: runs, library: templates, now: time.Now,
+	return &Batches{
+		runs: runs, library: templates, now: time.Now, retention: retention,
 		heads: record.NewTable[head](storage, kind), keys: record.NewTable[keyed](storage, "batch-key"),
 		marks: record.NewTable[mark](storage, "batch-mark"), plans: record.NewTable[plan](storage, "batch-plan"),
 		pages: record.NewTable[[]row](storage, "batch-page"), lanes: record.NewTable[lane](storage, "batch-lane"),
 		failures: record.NewTable[failure](storage, "batch-failure"), expiries: record.NewAgenda[expiry](storage, "batch-expiry"),
 	}
-	runs.Adopt(kind, b)
-	return b
 }
-
-// UseRetention says how long the home keeps runs, if not for good. Call it before the batches are used.
-func (b *Batches) UseRetention(retention time.Duration) { b.retention = retention }
 
 func (b *Batches) head(ctx context.Context, name string) (record.Row[head], error) {
 	stored, err := record.Row[head]{}, store.ErrNotFound

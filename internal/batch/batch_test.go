@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
@@ -41,7 +40,8 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	r := &rig{Home: triggertest.New(t), t: t}
-	r.b = New(r.Service, library.New(r.Service))
+	r.b = New(r.Service, r.Templates, 0)
+	r.Tell(r.b)
 	r.store(template)
 	return r
 }
@@ -338,7 +338,7 @@ func TestABatchIsKeptAsLongAsItsRuns(t *testing.T) {
 	} {
 		r := newRig(t)
 		r.store(template + "  ttlStrategy: {" + c.ttl + "}\n")
-		r.b.UseRetention(c.retention)
+		r.b.retention = c.retention
 		r.submit(1, "id,code\na,"+c.code)
 		r.DriveAll()
 		r.healAfter(c.kept - time.Hour)
@@ -351,7 +351,7 @@ func TestABatchIsKeptAsLongAsItsRuns(t *testing.T) {
 func TestABatchIsKeptForGoodByDefaultAndWhileItIsRetried(t *testing.T) {
 	for _, retention := range []time.Duration{0, minRetention} {
 		r := newRig(t)
-		r.b.UseRetention(retention)
+		r.b.retention = retention
 		r.submit(1, "id,code\na,1\n")
 		r.DriveAll()
 		if r.heal(); retention > 0 {

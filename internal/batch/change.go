@@ -39,11 +39,14 @@ func (b *Batches) Retry(ctx context.Context, name string) (Batch, error) {
 	h := old
 	h.TTL = launch.Program.TTL
 	h.Round = round{ID: rand.Text(), Number: old.Round.Number + 1, Size: len(rows), Parallelism: old.Round.Parallelism}
-	if err := errors.Join(b.write(ctx, h, plan.Value, rows), b.mark(ctx, old)); err != nil {
+	if err := errors.Join(b.write(ctx, h, plan.Value, rows), b.mark(ctx, old, true)); err != nil {
 		return Batch{}, err
 	}
 	if _, err := b.heads.Update(ctx, name, func(current *head, _ bool) (record.Action, error) {
-		if current.Round.ID != old.Round.ID && current.Round.ID != h.Round.ID {
+		if current.Round.ID == h.Round.ID { // The write took effect, though it reported a conflict.
+			return record.Keep, nil
+		}
+		if current.Round.ID != old.Round.ID {
 			return record.Keep, service.Errorf(service.ErrConflict, "the batch %s has just been retried or deleted by someone else", name)
 		}
 		*current = h
@@ -84,7 +87,7 @@ func (b *Batches) failedRows(ctx context.Context, h head) ([]row, error) {
 
 // finalFailures lists a round's failures. It refuses while the run of one is being retried by hand, since that row would run twice.
 func (b *Batches) finalFailures(ctx context.Context, h head) ([]record.Row[failure], error) {
-	// In this order, a run that is mended meanwhile is either still open or no longer a failure.
+	// In this order, a run that is retried meanwhile is either still open or no longer a failure.
 	openings, err := b.runs.Journals().Open.Survey(ctx, store.Query{})
 	if err != nil {
 		return nil, err
@@ -128,7 +131,7 @@ func (b *Batches) remove(ctx context.Context, name string, doomed func(head) boo
 			return record.Keep, nil
 		}
 		round = h.Round.ID
-		return record.Remove, errors.Join(b.release(ctx, *h), b.mark(ctx, *h))
+		return record.Remove, errors.Join(b.release(ctx, *h), b.mark(ctx, *h, true))
 	})
 	if err == nil && round != "" {
 		_ = b.purge(ctx, round) // What this leaves is marked for Heal.

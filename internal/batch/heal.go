@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/launcher"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/store"
@@ -34,24 +35,24 @@ func (b *Batches) Expire(ctx context.Context) error {
 	return b.tend(ctx, func(head) error { return nil })
 }
 
-// tend visits the batch of each marked round. The fault of one holds up no other.
+// tend visits the batch of each marked round.
 func (b *Batches) tend(ctx context.Context, visit func(head) error) error {
-	marks, err := b.marks.List(ctx, store.Query{})
-	fault := together(len(marks), func(i int) error {
-		if err := b.tendRound(ctx, marks[i], visit); err != nil {
-			return fmt.Errorf("batch %s: %w", marks[i].Value.Batch, err)
+	err := launcher.Heal(ctx, b.marks, func(m record.Row[mark]) error {
+		if err := b.tendRound(ctx, m, visit); err != nil {
+			return fmt.Errorf("batch %s: %w", m.Value.Batch, err)
 		}
 		return nil
 	})
-	return errors.Join(err, fault, b.removeExpired(ctx))
+	return errors.Join(err, b.removeExpired(ctx))
 }
 
 func (b *Batches) tendRound(ctx context.Context, m record.Row[mark], visit func(head) error) error {
 	h, err := b.heads.Get(ctx, m.Value.Batch)
+	old := b.now().Sub(m.Value.At.Time()) > orphanAfter
 	switch {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		return err
-	case h.Value.Round.ID != m.Name && b.now().Sub(m.Value.At.Time()) > orphanAfter:
+	case h.Value.Round.ID != m.Name && old:
 		return b.purge(ctx, m.Name)
 	case h.Value.Round.ID != m.Name:
 		return nil
@@ -67,6 +68,9 @@ func (b *Batches) tendRound(ctx context.Context, m record.Row[mark], visit func(
 		if err := b.expiries.Add(ctx, model.At(progress.FinishedAt.Add(kept)), m.Name, expiry{h.Name}); err != nil {
 			return err
 		}
+	}
+	if m.Value.Leaving && !old { // Whoever is removing the round still needs the mark.
+		return nil
 	}
 	// A conflict means that the round has been marked again, for removal.
 	if err := b.marks.Delete(ctx, m.Name, m.Version); !errors.Is(err, store.ErrConflict) {

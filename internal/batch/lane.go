@@ -14,8 +14,8 @@ type lane struct {
 	Succeeded int           `json:"succeeded,omitempty"`
 	Failed    int           `json:"failed,omitempty"`
 	ChangedAt model.Instant `json:"changedAt,omitempty"`
-	// Mended lists the failed rows whose runs were retried by hand, and succeeded.
-	Mended []int `json:"mended,omitempty"`
+	// Retried lists the failed rows whose runs were retried by hand, and succeeded.
+	Retried []int `json:"mended,omitempty"`
 }
 
 // seat is a row whose run is to start or has not ended. It is recorded before the run starts.

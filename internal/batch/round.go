@@ -49,6 +49,8 @@ func (r round) name(number int) string { return fmt.Sprintf("%s/%08d", r.ID, num
 type mark struct {
 	Batch string        `json:"batch"`
 	At    model.Instant `json:"at"`
+	// Leaving is set by a retry or a deletion, before the head changes.
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // plan is what each row of a round runs.
@@ -89,15 +91,15 @@ func (b *Batches) rows(r round) func(ctx context.Context, index int) (row, error
 	}
 }
 
-func (b *Batches) mark(ctx context.Context, h head) error {
-	_, err := b.marks.Put(ctx, h.Round.ID, store.Any, mark{Batch: h.Name, At: model.At(b.now())})
+func (b *Batches) mark(ctx context.Context, h head, leaving bool) error {
+	_, err := b.marks.Put(ctx, h.Round.ID, store.Any, mark{Batch: h.Name, At: model.At(b.now()), Leaving: leaving})
 	return err
 }
 
 // write stores the round of a head that is yet to be written, with its first rows in their seats.
 // Nothing else creates a lane, so whoever comes late to a round that was purged finds nothing to do.
 func (b *Batches) write(ctx context.Context, h head, p plan, rows []row) error {
-	if err := b.mark(ctx, h); err != nil {
+	if err := b.mark(ctx, h, false); err != nil {
 		return err
 	}
 	if _, err := b.plans.Put(ctx, h.Round.ID, store.Any, p); err != nil {

@@ -2,9 +2,7 @@ package batch
 
 import (
 	"context"
-	"errors"
 
-	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/service"
@@ -48,27 +46,6 @@ func (b *Batches) Stop(ctx context.Context, name string, request service.Request
 		return Batch{}, err
 	}
 	return b.describe(ctx, h.Value)
-}
-
-// stopRun has a row's run driven too, since its process may have died, but only once the request is in its inbox.
-func (r *runner) stopRun(ctx context.Context, run journal.Summary, stop *stopping) error {
-	err := r.runs.Stop(ctx, run.Name, service.Request{By: stop.By, Message: stop.Message})
-	if err != nil && !service.CallersFault(err) { // One that has ended meanwhile needs no stopping.
-		return err
-	}
-	return r.runs.TakeUp(ctx, run.ID)
-}
-
-// stopIfOvertaken stops a run that was launched while the batch was being stopped, and which Stop may not have seen.
-func (r *runner) stopIfOvertaken(ctx context.Context, run journal.Summary) error {
-	h, err := r.heads.Get(ctx, r.batch.Name)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	if round := h.Value.Round; err == nil && round.ID == r.batch.Round.ID && round.Stop != nil {
-		return r.stopRun(ctx, run, round.Stop)
-	}
-	return err
 }
 
 // neverSeated lists the indexes of the rows that a round which was stopped did not come to.

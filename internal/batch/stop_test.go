@@ -76,7 +76,7 @@ func TestRecordingAnEndStartsNoRow(t *testing.T) {
 	r.submit(1, numbered(3))
 	run := triggertest.Must(r.Load(t.Context(), "b-1"))(t).State
 	run.Nodes = []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Failed}}}}
-	if err := r.TellOwnerOnly(t.Context(), run); err != nil || len(r.Names()) != 1 {
+	if _, err := r.b.Fold(t.Context(), run); err != nil || len(r.Names()) != 1 {
 		t.Fatalf("the runs are %q; %v", r.Names(), err)
 	}
 	r.expect("Running 0+1 of 3")

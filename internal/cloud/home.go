@@ -22,13 +22,11 @@ import (
 	"github.com/stile-workflows/stile/internal/store/dynamo"
 )
 
-// Home implements service.Home and driver.Home. It is safe for concurrent use.
+// Home implements service.Home. It is safe for concurrent use.
 type Home struct {
 	Runs *journal.Runs
 	// Bucket holds the blobs of Runs.
 	Bucket *s3.Store
-	// TellOwner is the service's. It must be set where runs end, as package hosted does.
-	TellOwner func(ctx context.Context, state *model.State) error
 
 	settings *stack.Settings
 	machine  *machine.Client
@@ -68,9 +66,20 @@ func (h *Home) Alive(ctx context.Context, id model.RunID) (bool, error) {
 	return h.Runs.IsOpen(ctx, id)
 }
 
+// DriverHome implements driver.Home. Only the functions in which runs end need one.
+type DriverHome struct {
+	*Home
+	tellOwner func(context.Context, *model.State) error
+}
+
+// NewDriverHome returns a home that tells each run's owner of its end.
+func NewDriverHome(home *Home, tellOwner func(context.Context, *model.State) error) *DriverHome {
+	return &DriverHome{home, tellOwner}
+}
+
 // Ended implements driver.Home. The owner comes first, so that its next run does not wait for EventBridge.
-func (h *Home) Ended(ctx context.Context, state *model.State) error {
-	if err := h.TellOwner(ctx, state); err != nil {
+func (h *DriverHome) Ended(ctx context.Context, state *model.State) error {
+	if err := h.tellOwner(ctx, state); err != nil {
 		return err
 	}
 	// A run that did not succeed keeps its volumes, for a retry.

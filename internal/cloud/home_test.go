@@ -98,8 +98,8 @@ func TestEndedTellsTheOwnerAndSendsTheSampleEvent(t *testing.T) {
 	b := &bus{}
 	home := newHome(t, b)
 	for _, fault := range []error{errors.New("the owner is unwell"), nil} {
-		home.TellOwner = func(context.Context, *model.State) error { return fault }
-		if err := home.Ended(t.Context(), state); !errors.Is(err, fault) {
+		tellOwner := func(context.Context, *model.State) error { return fault }
+		if err := NewDriverHome(home, tellOwner).Ended(t.Context(), state); !errors.Is(err, fault) {
 			t.Fatalf("got %v, want %v", err, fault)
 		}
 	}

@@ -23,7 +23,6 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/store/sqlite"
 	"github.com/stile-workflows/stile/internal/workflowtest"
@@ -86,7 +85,7 @@ func inHome(t *testing.T, kind, dir string, parts ...func(*home)) {
 	defer save()
 	h := &home{T: t}
 	storage := record.Storage{Store: s, Blobs: folder.New(filepath.Join(dir, "blobs")), Key: workflowtest.Key()}
-	h.hub = hub.New(service.New(journal.New(storage), h))
+	h.hub = hub.New(hub.Config{Runs: journal.New(storage), Home: h})
 	for _, do := range parts {
 		do(h)
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-const ownerKind = "instance"
+const kind = service.InstanceKind
 
 // API is what users can do with instances, here or through the HTTP API.
 type API interface {
@@ -44,15 +44,13 @@ type Instances struct {
 // New returns the instances of a service. Their packages may use a library's templates; it may be nil.
 func New(runs *service.Service, library service.Library) *Instances {
 	storage := runs.Journals().Storage
-	s := &Instances{
+	return &Instances{
 		runs: runs, library: library,
 		records: record.NewTable[model.Instance](storage, "instance"),
 		// An instance has its job and its owner's mark in its own record, so losing one of these loses neither.
 		unlaunched: record.NewDisposableTable[mark](storage, "instance-job"),
 		homes:      record.NewDisposableTable[string](storage, "instance-home"),
 	}
-	runs.Adopt(ownerKind, s)
-	return s
 }
 
 // Request is a change to an instance: an apply, unless it has a Plan or Delete.
@@ -117,25 +115,24 @@ func (s *Instances) Change(ctx context.Context, request Request) (Receipt, error
 
 // commit makes three writes: a mark for a new job, the instance with that job, and the job's run. Then the mark goes.
 func (s *Instances) commit(ctx context.Context, name string, change model.InstanceChange, receipt Receipt) (Receipt, error) {
-	moment, marked := now(), false
+	moment, marked := now(), store.Absent
 	row, err := s.records.Update(ctx, name, func(in *model.Instance, exists bool) (action record.Action, err error) {
-		if knows(in, moment.Job) || marked && !exists && change.Delete {
+		if knows(in, moment.Job) || marked != store.Absent && !exists && change.Delete {
 			return record.Keep, nil // The write took effect, though it reported a conflict.
 		}
 		if err := s.decide(ctx, name, in, change, moment, &receipt); err != nil {
 			return record.Keep, err
 		}
-		if receipt.Job == moment.Job && !marked {
-			marked = true
-			_, err = s.unlaunched.Put(ctx, string(moment.Job), store.Any, mark{name, moment.Now})
+		if receipt.Job == moment.Job && marked == store.Absent {
+			marked, err = s.unlaunched.Put(ctx, string(moment.Job), store.Any, mark{name, moment.Now})
 		}
 		return record.Write, err
 	})
 	if err == nil {
 		err = s.advance(ctx, &row.Value)
 	}
-	if marked && (err == nil || service.CallersFault(err)) {
-		_ = s.unlaunched.Delete(ctx, string(moment.Job), store.Any) // or else Heal does
+	if marked != store.Absent && (err == nil || service.CallersFault(err)) {
+		_ = s.unmark(ctx, string(moment.Job), marked) // or else Heal does
 	}
 	return receipt, err
 }
@@ -207,10 +204,7 @@ func (s *Instances) forget(ctx context.Context, request Request) (receipt Receip
 		if in.CreatedAt != seen.CreatedAt {
 			return record.Keep, nil
 		}
-		if in.Job == nil {
-			return record.Remove, nil
-		}
-		return record.Remove, s.terminate(ctx, in.Job, "its instance was deleted by force")
+		return record.Remove, s.abandon(ctx, in)
 	})
 	return receipt, err
 }

@@ -37,7 +37,9 @@ type bench struct {
 
 func newBench(t *testing.T) bench {
 	home := triggertest.New(t)
-	return bench{home, t, instance.New(home.Service, nil)}
+	instances := instance.New(home.Service, nil)
+	home.Tell(instances)
+	return bench{home, t, instances}
 }
 
 func apply(n int) instance.Request {

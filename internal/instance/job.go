@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/core/lifecycle"
+	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/launcher"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/service"
@@ -25,9 +27,7 @@ type mark struct {
 // Heal finishes the changes that crashes cut short. Call it on start and every few
 // minutes. It is safe at any time, and reads only the instances that may need it.
 func (s *Instances) Heal(ctx context.Context) error {
-	marks, err := s.unlaunched.List(ctx, store.Query{})
-	faults := []error{err}
-	for _, row := range marks {
+	return launcher.Heal(ctx, s.unlaunched, func(row record.Row[mark]) error {
 		in, err := s.load(ctx, row.Value.Instance)
 		recorded := err == nil && knows(in, model.RunID(row.Name))
 		switch {
@@ -36,12 +36,19 @@ func (s *Instances) Heal(ctx context.Context) error {
 		case errors.Is(err, service.ErrNotFound):
 			err = nil
 		}
-		if err == nil && (recorded || time.Since(row.Value.At.Time()) > markPatience) {
-			err = s.unlaunched.Delete(ctx, row.Name, store.Any)
+		if err != nil || !recorded && time.Since(row.Value.At.Time()) <= markPatience {
+			return err
 		}
-		faults = append(faults, err)
+		return s.unmark(ctx, row.Name, row.Version)
+	})
+}
+
+// unmark spares a mark that has been written again, for a job that was waiting and is now due.
+func (s *Instances) unmark(ctx context.Context, job string, seen store.Version) error {
+	if err := s.unlaunched.Delete(ctx, job, seen); !errors.Is(err, store.ErrConflict) {
+		return err
 	}
-	return errors.Join(faults...)
+	return nil
 }
 
 // TakeUp has an instance's plan driven, if it has one. Repeating it is harmless.
@@ -53,88 +60,101 @@ func (s *Instances) TakeUp(ctx context.Context, name string) error {
 	return s.advance(ctx, in)
 }
 
-// advance does what a record calls for: it launches the job, ends that if it is displaced, and folds it in if it has ended.
+// advance does what a record calls for.
 func (s *Instances) advance(ctx context.Context, in *model.Instance) error {
-	job := in.Job
-	if job == nil {
-		return nil
-	}
-	// Launching takes up a run whose process has died, and one that is displaced must start no more steps.
-	if in.Next != nil {
-		if err := s.terminate(ctx, job, "displaced by the plan "+in.Next.Plan); err != nil {
-			return err
-		}
-	}
-	id := job.Execution.ID
-	run, err := s.runs.Launch(ctx, service.Launch{
-		Program: job.Program, Host: job.Host, ID: id, Key: "instance/" + string(id), Digest: string(id), Owner: ownerOf(in),
-	})
-	switch {
-	case errors.Is(err, service.ErrRefused):
-		// The home has changed since the job was admitted. A run that it has already is left to end.
-		if _, absent := s.runs.Journals().Summaries.Get(ctx, string(id)); !errors.Is(absent, store.ErrNotFound) {
-			return absent
-		}
-		return s.Ended(ctx, neverRan(in, err))
-	case err != nil:
-		return fmt.Errorf("the plan %s of the instance %s is recorded, and the next change or sweep starts it: %w", job.Execution.Plan, in.Name, err)
-	case run.Verdict.Phase.Terminal():
-		j, err := s.runs.Journals().Load(ctx, id)
-		if err != nil {
-			return err
-		}
-		return s.Ended(ctx, j.State)
-	case in.Next != nil:
-		return s.terminate(ctx, job, "displaced by the plan "+in.Next.Plan)
+	if err := launcher.Launch(ctx, s.runs, s.jobOf(in)); err != nil {
+		return fmt.Errorf("the plan %s of the instance %s is recorded, and the next change or sweep starts it: %w", in.Job.Execution.Plan, in.Name, err)
 	}
 	return nil
 }
 
-func ownerOf(in *model.Instance) model.Owner {
-	return model.Owner{Kind: ownerKind, Name: in.Name, Job: string(in.Job.Execution.ID)}
+// job is the launcher.Job of an instance's Job.
+type job struct {
+	*Instances
+	in *model.Instance
 }
 
-// neverRan stands for the run of a job that cannot be launched.
-func neverRan(in *model.Instance, cause error) *model.State {
-	verdict := model.Verdict{Phase: model.Error, Reason: model.ReasonCannotStart, Message: cause.Error()}
-	return &model.State{
-		Submission: model.Submission{ID: in.Job.Execution.ID, Owner: ownerOf(in)},
-		Nodes:      []*model.Node{{Kind: model.KindWorkflow, Status: model.Status{Verdict: verdict}}},
-	}
-}
-
-func (s *Instances) terminate(ctx context.Context, job *model.Job, why string) error {
-	run, err := s.runs.Journals().Summaries.Get(ctx, string(job.Execution.ID))
-	if err == nil {
-		err = s.runs.Terminate(ctx, run.Value.Name, service.Request{Message: why})
-	}
-	if errors.Is(err, store.ErrNotFound) || service.CallersFault(err) { // it has not begun, or has ended
+func (s *Instances) jobOf(in *model.Instance) launcher.Job {
+	if in.Job == nil {
 		return nil
 	}
-	return err
+	return job{s, in}
 }
 
-// Ended implements service.Owner. The run stays open until any job that displaced it is launched.
-func (s *Instances) Ended(ctx context.Context, state *model.State) error {
-	in, err := s.fold(ctx, state)
+func (j job) id() model.RunID { return j.in.Job.Execution.ID }
+
+func (j job) Intent() launcher.Intent {
+	id := string(j.id())
+	intent := launcher.Intent{Owner: model.Owner{Kind: kind, Name: j.in.Name, Job: id}, Key: "instance/" + id, Digest: id}
+	if next := j.in.Next; next != nil {
+		intent.Halt = termination("displaced by the plan " + next.Plan)
+	}
+	return intent
+}
+
+func termination(why string) *launcher.Halt {
+	return &launcher.Halt{Request: service.Request{Message: why}, Terminate: true}
+}
+
+func (j job) Reload(ctx context.Context) (launcher.Job, error) {
+	switch in, err := j.load(ctx, j.in.Name); {
+	case errors.Is(err, service.ErrNotFound):
+		return nil, nil
+	case err != nil || in.Job == nil || in.Job.Execution.ID != j.id():
+		return nil, err
+	default:
+		return j.jobOf(in), nil
+	}
+}
+
+func (j job) Prepare(context.Context) (service.Launch, error) {
+	return service.Launch{Program: j.in.Job.Program, Host: j.in.Job.Host, ID: j.id()}, nil
+}
+
+// Launched also takes up a run that has begun, since any command for an instance continues a plan whose process has died.
+func (j job) Launched(ctx context.Context, run journal.Summary) error {
+	if run.Verdict.Phase != model.Pending {
+		if err := j.runs.TakeUp(ctx, run.ID); err != nil {
+			return err
+		}
+	}
+	return j.unmark(ctx, string(j.id()), store.Any)
+}
+
+// Drop folds in a run that stands for the one that the job never had.
+func (j job) Drop(ctx context.Context, why error) (launcher.Job, error) {
+	verdict := model.Verdict{Phase: model.Error, Reason: model.ReasonCannotStart, Message: why.Error()}
+	if errors.Is(why, launcher.ErrHalted) {
+		verdict.Phase, verdict.Reason = model.Failed, model.ReasonTerminated
+	}
+	next, err := j.Fold(ctx, &model.State{
+		Submission: model.Submission{ID: j.id(), Owner: j.Intent().Owner},
+		Nodes:      []*model.Node{{Kind: model.KindWorkflow, Status: model.Status{Verdict: verdict}}},
+	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return s.advance(ctx, in)
+	return next, j.unmark(ctx, string(j.id()), store.Any)
 }
 
-// Record implements service.Sequencer. A job that displaced the run is left to TakeUp or Heal.
-func (s *Instances) Record(ctx context.Context, state *model.State) error {
+// abandon terminates the run of an instance that is to be forgotten, if it has one.
+func (s *Instances) abandon(ctx context.Context, in *model.Instance) error {
+	if in.Job == nil {
+		return nil
+	}
+	intent := s.jobOf(in).Intent()
+	intent.Halt = termination("its instance was deleted by force")
+	return launcher.Abandon(ctx, s.runs, intent)
+}
+
+// Fold implements launcher.Owner. It marks the job that displaced the run, since its caller may leave that to Heal.
+func (s *Instances) Fold(ctx context.Context, state *model.State) (launcher.Job, error) {
 	in, err := s.fold(ctx, state)
-	if err == nil && in.Job != nil {
-		_, err = s.unlaunched.Put(ctx, string(in.Job.Execution.ID), store.Any, mark{in.Name, now().Now})
+	if err != nil || in.Job == nil {
+		return nil, err
 	}
-	return err
-}
-
-// Instead implements service.SoleOwner: outside its instance, a run could overlap another plan, and would count for nothing.
-func (s *Instances) Instead(owner model.Owner) string {
-	return fmt.Sprintf("it is a plan of the instance %[1]s; repeat the stile instance apply, run or delete for %[1]s", owner.Name)
+	_, err = s.unlaunched.Put(ctx, string(in.Job.Execution.ID), store.Any, mark{in.Name, now().Now})
+	return s.jobOf(in), err
 }
 
 // fold returns the instance as it then stands, which is zero if it is gone.

@@ -46,10 +46,15 @@ type Opening struct {
 
 // Create stores a new run, open. Repeating it, after a crash or at the same time, is harmless.
 func (r *Runs) Create(ctx context.Context, submission *model.Submission) (Summary, error) {
-	id := submission.ID
-	if err := r.open(ctx, id); err != nil {
+	if err := r.MarkOpen(ctx, submission.ID); err != nil {
 		return Summary{}, err
 	}
+	return r.Begin(ctx, submission)
+}
+
+// Begin is the second half of Create, after MarkOpen: it writes the first entry and the summary.
+func (r *Runs) Begin(ctx context.Context, submission *model.Submission) (Summary, error) {
+	id := submission.ID
 	data, _, err := codec.Encode(ctx, r.entryPlace(id, 1), &entry{Submission: submission})
 	if err != nil {
 		return Summary{}, err
@@ -61,8 +66,8 @@ func (r *Runs) Create(ctx context.Context, submission *model.Submission) (Summar
 	return row.Value, err
 }
 
-// open marks a new run. It renews a mark that a crash left long ago, which a sweep may be about to remove.
-func (r *Runs) open(ctx context.Context, id model.RunID) error {
+// MarkOpen marks a new run. It renews a mark that a crash left long ago, which a sweep may be about to remove.
+func (r *Runs) MarkOpen(ctx context.Context, id model.RunID) error {
 	now := model.At(time.Now())
 	row, _, err := r.Open.Claim(ctx, string(id), Opening{Generation: 1, At: now})
 	if err != nil || now.Sub(row.Value.At) < time.Minute {

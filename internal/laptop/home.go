@@ -149,7 +149,7 @@ func Open(config Config) (*Home, error) {
 			model.KindLambda: lambdastep.New(lambdastep.Config{AWS: aws}),
 		}),
 	}
-	h.Hub = hub.New(service.New(h.runs, h))
+	h.Hub = hub.New(hub.Config{Runs: h.runs, Home: h})
 	return h, nil
 }
 

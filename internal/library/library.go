@@ -43,12 +43,9 @@ type document struct {
 	Lenient   bool          `json:"lenient,omitempty"`
 }
 
-// New returns the library of a service, and has every submission see it.
-func New(runs *service.Service) *Library {
-	storage := runs.Journals().Storage
-	l := &Library{store: storage.Store, documents: record.NewTable[document](storage, recordKind)}
-	runs.UseLibrary(l)
-	return l
+// New returns the library in a storage.
+func New(storage record.Storage) *Library {
+	return &Library{store: storage.Store, documents: record.NewTable[document](storage, recordKind)}
 }
 
 // Template is a stored document.

@@ -38,7 +38,7 @@ func files(documents ...string) []model.File {
 
 func stocked(t *testing.T, documents ...string) (*triggertest.Home, *library.Library) {
 	h := triggertest.New(t)
-	l := library.New(h.Service)
+	l := h.Templates
 	triggertest.Must(l.Create(t.Context(), files(documents...), false))(t)
 	return h, l
 }

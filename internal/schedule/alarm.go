@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/launcher"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/store"
 )
@@ -20,9 +21,6 @@ type Alarm interface {
 	// any that it had. An empty timetable disarms it. Repeating it is harmless.
 	Arm(ctx context.Context, name string, timetable Timetable) error
 }
-
-// UseAlarm must be called first where schedules are changed or healed, unless Serve fires them.
-func (s *Schedules) UseAlarm(alarm Alarm) { s.alarm = alarm }
 
 // arm goes on until it has armed the latest revision, since it may have overtaken a later change.
 func (s *Schedules) arm(ctx context.Context, row record.Row[state]) error {
@@ -73,15 +71,12 @@ func (s *Schedules) settle(ctx context.Context, row record.Row[state]) error {
 	return err
 }
 
-// each visits every schedule. The fault of one holds up no other.
+// each visits every schedule.
 func (s *Schedules) each(ctx context.Context, visit func(record.Row[state]) error) error {
-	rows, err := s.states.Survey(ctx, store.Query{})
-	for _, row := range rows {
-		if row.Damage != nil {
-			err = errors.Join(err, row.Damage)
-		} else if fault := visit(row); fault != nil {
-			err = errors.Join(err, fmt.Errorf("schedule %s: %w", row.Name, fault))
+	return launcher.Heal(ctx, s.states, func(row record.Row[state]) error {
+		if err := visit(row); err != nil {
+			return fmt.Errorf("schedule %s: %w", row.Name, err)
 		}
-	}
-	return err
+		return nil
+	})
 }

@@ -19,7 +19,7 @@ type userRun struct {
 }
 
 // Complete implements service.Schedules. It gives a submission all that a firing has, under what was given by hand.
-func (s *Schedules) Complete(ctx context.Context, name string, given service.Submission) (service.Submission, error) {
+func (s Records) Complete(ctx context.Context, name string, given service.Submission) (service.Submission, error) {
 	stored, err := s.load(ctx, name)
 	if err != nil {
 		return given, err
@@ -47,8 +47,8 @@ func (s *Schedules) Complete(ctx context.Context, name string, given service.Sub
 	return given, nil
 }
 
-// StartedByHand implements service.SharedOwner.
-func (s *Schedules) StartedByHand(ctx context.Context, run *model.Submission) error {
+// StartedByHand implements service.Schedules.
+func (s Records) StartedByHand(ctx context.Context, run *model.Submission) error {
 	_, err := s.states.Update(ctx, run.Owner.Name, func(stored *state, exists bool) (record.Action, error) {
 		entry := userRun{run.ID, run.Name}
 		if !exists || stored.Deleted || slices.Contains(stored.ByHand, entry) {
@@ -77,12 +77,15 @@ func (s *Schedules) goingByHand(ctx context.Context, stored *state) (names []str
 // release forgets a run that has ended, and how any try before did. It reports whether that end was awaited.
 func (s *state) release(run *model.State) bool {
 	id, tries := run.Submission.ID, run.Tries()
-	if run.Submission.Owner.Job != "" && tries == 1 {
-		i := s.find(run.Submission.ScheduledAt)
-		if i >= 0 {
+	if run.Submission.Owner.Job != "" {
+		// It has had retries only if an earlier schedule of this name launched it.
+		if i := s.find(run.Submission.ScheduledAt); i >= 0 {
 			s.Active = slices.Delete(s.Active, i, i+1)
+			return true
 		}
-		return i >= 0
+		if tries == 1 {
+			return false
+		}
 	}
 	i := slices.IndexFunc(s.ByHand, func(r userRun) bool { return r.ID == id })
 	if i < 0 {

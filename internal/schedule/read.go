@@ -82,7 +82,7 @@ func (s *Schedules) Get(ctx context.Context, name string) (Schedule, error) {
 	return s.describe(ctx, stored)
 }
 
-func (s *Schedules) load(ctx context.Context, name string) (*state, error) {
+func (s Records) load(ctx context.Context, name string) (*state, error) {
 	if !canName(name) {
 		return nil, noSuchSchedule(name)
 	}

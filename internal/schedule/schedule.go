@@ -20,19 +20,27 @@ import (
 
 const kind = service.ScheduleKind
 
-// Schedules is safe for concurrent use, also by several processes.
-type Schedules struct {
-	runs   *service.Service
+// Records is the part of the schedules that the service asks, when a user runs one by hand.
+type Records struct {
 	states record.Table[state]
-	alarm  Alarm
-	now    func() time.Time
 }
 
-// New returns the schedules of a service, and has it tell them of their runs' endings.
-func New(runs *service.Service) *Schedules {
-	s := &Schedules{runs: runs, states: record.NewTable[state](runs.Journals().Storage, kind), now: time.Now}
-	runs.Adopt(kind, s)
-	return s
+// NewRecords returns those in a storage.
+func NewRecords(storage record.Storage) Records {
+	return Records{record.NewTable[state](storage, kind)}
+}
+
+// Schedules is safe for concurrent use, also by several processes.
+type Schedules struct {
+	Records
+	runs  *service.Service
+	alarm Alarm
+	now   func() time.Time
+}
+
+// New returns the schedules of a service. The alarm is nil where Serve fires them, and where none is changed or healed.
+func New(runs *service.Service, alarm Alarm) *Schedules {
+	return &Schedules{Records: NewRecords(runs.Journals().Storage), runs: runs, alarm: alarm, now: time.Now}
 }
 
 // Definition is what a user gives. The stored templates that it names are read at each firing.

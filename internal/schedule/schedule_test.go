@@ -12,7 +12,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
@@ -40,7 +39,10 @@ type rig struct {
 
 func newRig(t *testing.T, settings string) *rig {
 	r := &rig{Home: triggertest.New(t), t: t, clock: noon}
-	r.s = New(r.Service)
+	r.Config.Schedules = NewRecords(r.Journals().Storage)
+	r.Service = service.New(r.Config)
+	r.s = New(r.Service, nil)
+	r.Tell(r.s)
 	r.s.now = func() time.Time { return r.clock }
 	if settings != "" {
 		triggertest.Must(r.s.Create(t.Context(), definition(settings)))(t)
@@ -204,7 +206,7 @@ func TestHistoryIsTrimmedAndNotRunAgain(t *testing.T) {
 
 func TestATemplateThatIsGoneIsReportedAndHoldsNothingUp(t *testing.T) {
 	r, ctx := newRig(t, ""), t.Context()
-	templates := library.New(r.Service)
+	templates := r.Templates
 	template := []model.File{triggertest.File(`{kind: WorkflowTemplate, metadata: {name: t}, spec: {entrypoint: m, templates: [{name: m, suspend: {}}]}}`)}
 	triggertest.Must(templates.Create(ctx, template, false))(t)
 	triggertest.Must(r.s.Create(ctx, Definition{File: triggertest.File(
@@ -244,7 +246,7 @@ func TestTheAlarmComesToMatchTheRecord(t *testing.T) {
 	var armed Timetable
 	var fault error
 	var meanwhile func()
-	r.s.UseAlarm(alarmFunc(func(timetable Timetable) error {
+	r.s.alarm = alarmFunc(func(timetable Timetable) error {
 		if do := meanwhile; do != nil {
 			meanwhile = nil
 			do()
@@ -253,7 +255,7 @@ func TestTheAlarmComesToMatchTheRecord(t *testing.T) {
 			armed = timetable
 		}
 		return fault
-	}))
+	})
 	heal := func(rules int) {
 		t.Helper()
 		fault, r.clock = nil, r.clock.Add(settleAfter)

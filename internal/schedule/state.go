@@ -77,6 +77,11 @@ const refused = "Refused"
 // tooLate is the Reason of a time that was delivered after its deadline.
 const tooLate = "TooLate"
 
+// repeated is the Outcome of a time that another delivery has seen to.
+func repeated(at model.Instant) Outcome {
+	return Outcome{ScheduledTime: at.Time(), Reason: "Repeated", Message: "this time has been dealt with"}
+}
+
 // timetable is empty for a schedule that is not to fire.
 func (s *state) timetable() Timetable {
 	if s.Deleted || s.Stopped || s.Cron.Suspend {
@@ -134,7 +139,7 @@ func (s *state) deliver(at model.Instant, now time.Time, byHand bool) (outcome O
 	case i >= 0:
 		outcome.Reason, outcome.Run = Started, s.Active[i].Run
 	case s.hasDecided(at):
-		outcome.Reason, outcome.Message = "Repeated", "this time has been dealt with"
+		outcome = repeated(at)
 	case !timetable.Has(at.Time()):
 		outcome.Reason, outcome.Message = "NotScheduled", "the schedule does not fire at this time"
 	default:
@@ -182,8 +187,7 @@ func (s *state) record(at model.Instant, outcome Outcome) {
 }
 
 // launched records how the launch for a time went, and reports whether that changed the state.
-// A run that is closed has had its ending told, so there is nothing to wait for.
-func (s *state) launched(outcome Outcome, closed bool) (changed bool) {
+func (s *state) launched(outcome Outcome) (changed bool) {
 	i := s.find(model.At(outcome.ScheduledTime))
 	if s.Last.ScheduledTime.Equal(outcome.ScheduledTime) && s.Last.Reason == Started && s.Last.Run == "" {
 		s.Last, changed = outcome, true
@@ -191,7 +195,7 @@ func (s *state) launched(outcome Outcome, closed bool) (changed bool) {
 	switch {
 	case i < 0 || s.Active[i].Run != "":
 		return changed
-	case outcome.Reason == Started && !closed:
+	case outcome.Reason == Started:
 		s.Active[i].Run = outcome.Run
 	default:
 		s.Active = slices.Delete(s.Active, i, i+1)

@@ -125,7 +125,7 @@ func TestTimesThatServeMissedAreReported(t *testing.T) {
 
 func TestTimesThatTheAlarmMissedAreReported(t *testing.T) {
 	r, ctx := newRig(t, hourly), t.Context()
-	r.s.UseAlarm(alarmFunc(func(Timetable) error { return nil }))
+	r.s.alarm = alarmFunc(func(Timetable) error { return nil })
 	expect := func(want ...time.Time) {
 		t.Helper()
 		if err := r.s.Heal(ctx); err != nil {

@@ -23,8 +23,8 @@ func (s *Service) clusterOwners() record.Table[model.Cluster] {
 	return record.NewTable[model.Cluster](s.runs.Storage, "cluster-owner")
 }
 
-// noteOwned records that a run which has ended may own objects in a cluster.
-func (s *Service) noteOwned(ctx context.Context, state *model.State) error {
+// NoteOwned records that a run which has ended may own objects in a cluster. It is one of its last effects.
+func (s *Service) NoteOwned(ctx context.Context, state *model.State) error {
 	program := state.Submission.Program
 	if program == nil || !program.NeedsCluster() || !slices.ContainsFunc(state.Nodes, func(n *model.Node) bool {
 		return n.Status.Attempt > 0 && mayOwn(program.Templates[n.Template])

@@ -53,9 +53,6 @@ type Shelf interface {
 	Err() error
 }
 
-// UseLibrary has Compile look in a library. Call it before the service is used.
-func (s *Service) UseLibrary(library Library) { s.library = library }
-
 // Compile returns what to launch, and the file's warnings. A file with errors is ErrRefused.
 func (s *Service) Compile(ctx context.Context, submission Submission) (launch Launch, warnings []model.Problem, err error) {
 	if name, ok := submission.schedule(); ok {

@@ -42,7 +42,7 @@ type home struct {
 
 func newHome(t *testing.T) *home {
 	h := &home{T: t, runs: journal.New(workflowtest.Storage(t)), ended: func() {}}
-	h.Service = service.New(h.runs, h)
+	h.Service = service.New(service.Config{Runs: h.runs, Home: h})
 	return h
 }
 

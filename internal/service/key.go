@@ -58,6 +58,7 @@ func (s *Service) identify(ctx context.Context, launch Launch) (run keyedRun, re
 }
 
 // Keyed returns the run that a launch with this key has stored, if there is one.
+// Of a launch that has only claimed the key, it returns just the ID.
 func (s *Service) Keyed(ctx context.Context, key string) (run journal.Summary, found bool, err error) {
 	run, _, found, err = s.keyed(ctx, key)
 	return run, found, err
@@ -70,7 +71,7 @@ func (s *Service) keyed(ctx context.Context, key string) (run journal.Summary, d
 		summary, err = s.runs.Summaries.Get(ctx, string(holder.Value.ID))
 	}
 	if errors.Is(err, store.ErrNotFound) {
-		return run, "", false, nil
+		return journal.Summary{ID: holder.Value.ID}, "", false, nil
 	}
 	return summary.Value, holder.Value.Digest, err == nil, err
 }

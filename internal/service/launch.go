@@ -1,9 +1,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
@@ -25,6 +27,8 @@ type Launch struct {
 	Digest string `json:"Digest"`
 	// ID, if set, is the run's: a version 7 UUID that no other launch has. It needs a Key.
 	ID model.RunID `json:"ID,omitempty"`
+	// Confirm, if set, is called once the Key is claimed, and before the run is stored. Its error ends the launch.
+	Confirm func() error `json:"-"`
 }
 
 // Launch stores a run and has it started. Once it returns nil, the run will
@@ -45,6 +49,32 @@ func (s *Service) Launch(ctx context.Context, launch Launch) (journal.Summary, e
 			return row.Value, errors.Join(err, s.TakeUp(ctx, run.ID))
 		}
 	}
+	if err := s.runs.MarkOpen(ctx, run.ID); err != nil {
+		return journal.Summary{}, err
+	}
+	if launch.Confirm != nil {
+		if err := launch.Confirm(); err != nil {
+			return journal.Summary{}, cmp.Or(s.closeAgain(ctx, launch.Key, run.ID), err)
+		}
+	}
+	return s.begin(ctx, launch, run)
+}
+
+// closeAgain is for a launch that gives up. It may have marked open a run that another process had launched, and that was closed.
+func (s *Service) closeAgain(ctx context.Context, key string, id model.RunID) error {
+	switch run, stored, err := s.Keyed(ctx, key); {
+	case err != nil:
+		return err
+	case run.ID != id || run.Deleted: // Only its removal frees a run's key.
+		return s.runs.Open.Delete(ctx, string(id), store.Any)
+	case stored:
+		return s.TakeUp(ctx, id)
+	}
+	return nil // Another launch may be storing it.
+}
+
+// begin stores a run that is marked open, and has it started.
+func (s *Service) begin(ctx context.Context, launch Launch, run keyedRun) (journal.Summary, error) {
 	name, err := s.claimName(ctx, launch, run.ID)
 	if err != nil {
 		return journal.Summary{}, err
@@ -58,14 +88,34 @@ func (s *Service) Launch(ctx context.Context, launch Launch) (journal.Summary, e
 			return journal.Summary{}, err
 		}
 	}
-	summary, err := s.runs.Create(ctx, submission)
+	summary, err := s.runs.Begin(ctx, submission)
 	if err != nil {
 		return summary, err
+	}
+	if launch.Confirm != nil {
+		// Since it was confirmed, another process may have launched the run, and that have ended and even been removed.
+		if open, err := s.runs.IsOpen(ctx, run.ID); err != nil {
+			return summary, err
+		} else if !open {
+			return summary, s.removeIfRevived(ctx, run.ID)
+		}
 	}
 	if err := s.home.Start(ctx, run.ID, 1); err != nil {
 		return summary, fmt.Errorf("run %s is stored, but was not started: %w", name, err)
 	}
 	return summary, nil
+}
+
+// removeIfRevived removes a closed run that has only its first entry: a slow launch has written that after the run was removed.
+func (s *Service) removeIfRevived(ctx context.Context, id model.RunID) error {
+	switch row, err := s.runs.Summaries.Get(ctx, string(id)); {
+	case errors.Is(err, store.ErrNotFound):
+		return nil
+	case err != nil || row.Value.Seq > 1 || row.Value.Verdict.Phase.Terminal():
+		return err
+	default:
+		return errors.Join(fmt.Errorf("run %s was removed while it was being stored", row.Value.Name), s.remove(ctx, id, model.At(time.Now())))
+	}
 }
 
 // TakeUp has a run driven if it is open, which heals a launch that stored its run and then crashed.

@@ -45,7 +45,7 @@ func (s *Service) retry(ctx context.Context, name string, mending model.Mending)
 
 func (s *Service) planRetry(ctx context.Context, j *journal.Journal, mending model.Mending) (changes model.Changes, remarks []string, err error) {
 	name := j.State.Submission.Name
-	if err := s.mayRepeat(&j.State.Submission); err != nil {
+	if err := mayRepeat(&j.State.Submission); err != nil {
 		return changes, nil, err
 	}
 	if !j.State.Status().Phase.Terminal() {

@@ -8,14 +8,12 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// ScheduleKind is the Owner.Kind of a schedule's runs.
-const ScheduleKind = "schedule"
-
-// Schedules is the Owner of that kind.
+// Schedules is what the service needs in order to run a schedule by hand.
 type Schedules interface {
-	Owner
 	// Complete makes a submission that of a run of the named schedule, by hand.
 	Complete(ctx context.Context, name string, given Submission) (Submission, error)
+	// StartedByHand is called before a user's run of a schedule is stored or retried, which may then fail.
+	StartedByHand(ctx context.Context, run *model.Submission) error
 }
 
 // schedule returns the name of the schedule that the submission's Template names, if it names one.
@@ -32,11 +30,10 @@ func (s Submission) OfSchedule() bool {
 }
 
 func (s *Service) compileSchedule(ctx context.Context, name string, given Submission) (Launch, []model.Problem, error) {
-	schedules, ok := s.owners[ScheduleKind].(Schedules)
-	if !ok {
+	if s.schedules == nil {
 		return Launch{}, nil, Errorf(ErrNotFound, "there is no schedule named %.80q", name)
 	}
-	submission, err := schedules.Complete(ctx, name, given)
+	submission, err := s.schedules.Complete(ctx, name, given)
 	if err != nil {
 		return Launch{}, nil, err
 	}

@@ -22,21 +22,28 @@ type Home interface {
 
 // Service is safe for concurrent use.
 type Service struct {
-	runs     *journal.Runs
-	home     Home
-	names    record.Table[model.RunID]
-	keys     record.Table[keyedRun]
-	readings readings
-	// owners is by Owner.Kind.
-	owners map[string]Owner
-	// library may be nil.
-	library Library
+	runs      *journal.Runs
+	home      Home
+	names     record.Table[model.RunID]
+	keys      record.Table[keyedRun]
+	readings  readings
+	library   Library
+	schedules Schedules
+}
+
+// Config is what New needs. Without a Library or Schedules, a submission can name neither.
+type Config struct {
+	Runs      *journal.Runs
+	Home      Home
+	Library   Library
+	Schedules Schedules
 }
 
 // New returns the service for the runs in a storage.
-func New(runs *journal.Runs, home Home) *Service {
+func New(config Config) *Service {
+	runs := config.Runs
 	return &Service{
-		runs: runs, home: home, owners: map[string]Owner{},
+		runs: runs, home: config.Home, library: config.Library, schedules: config.Schedules,
 		names: record.NewTable[model.RunID](runs.Storage, "name"),
 		keys:  record.NewTable[keyedRun](runs.Storage, "key"),
 	}

@@ -40,7 +40,7 @@ func (s *Service) Resubmit(ctx context.Context, name string, request Resubmissio
 		if err != nil {
 			return Launch{}, err
 		}
-		if err := s.mayRepeat(&was); err != nil {
+		if err := mayRepeat(&was); err != nil {
 			return Launch{}, err
 		}
 		program, err := was.Program.WithParameters(request.Parameters)
@@ -51,7 +51,7 @@ func (s *Service) Resubmit(ctx context.Context, name string, request Resubmissio
 			program.Name, program.GenerateName = "", prefixLike(was.Name)
 		}
 		launch := Launch{Program: program, Host: was.Host, ScheduledAt: was.ScheduledAt}
-		if _, shared := s.owners[was.Owner.Kind].(SharedOwner); shared {
+		if was.Owner.Kind == ScheduleKind {
 			launch.Owner = model.Owner{Kind: was.Owner.Kind, Name: was.Owner.Name}
 		}
 		return launch, nil

@@ -1,5 +1,6 @@
 // Package simulation runs random programs through the real core, driver and
 // handlers on a virtual clock, while faults strike, and checks stile's promises.
+// It does the same with the batches, schedules and instances that start runs.
 //
 // A seed fixes the program, the kinds of fault and their draws. Go's scheduler
 // still orders what happens at one instant, so repeat a seed that fails:
@@ -92,7 +93,7 @@ func simulate(t *testing.T, seed uint64, prepare func(*world) place) (r report) 
 func (w *world) submit(where place, launch service.Launch) journal.Summary {
 	for {
 		p := w.spawn()
-		run, err := service.New(p.runs, where.seenBy(p)).Launch(p.life, launch)
+		run, err := service.New(service.Config{Runs: p.runs, Home: where.seenBy(p)}).Launch(p.life, launch)
 		if p.crash(); err == nil {
 			return run
 		}

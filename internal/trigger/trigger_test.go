@@ -19,7 +19,8 @@ const greet = `{kind: WorkflowTemplate, metadata: {name: greet}, spec: {entrypoi
 
 func newHub(t *testing.T) (*triggertest.Home, *hub.Hub) {
 	home := triggertest.New(t)
-	h := hub.New(home.Service)
+	h := hub.New(hub.Config{Runs: home.Config.Runs, Home: home.Config.Home})
+	home.TellOwner = h.TellOwner
 	triggertest.Must(h.Templates.Create(t.Context(), []model.File{triggertest.File(greet)}, false))(t)
 	return home, h
 }

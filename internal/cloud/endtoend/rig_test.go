@@ -73,7 +73,7 @@ func newRig(t *testing.T) *rig {
 	_, err = scheduler.NewFromConfig(config).CreateScheduleGroup(t.Context(), &scheduler.CreateScheduleGroupInput{Name: &r.settings.Schedules.Group})
 	check(t, err)
 	r.home, r.machines = cloud.New(r.settings, config), sfn.NewFromConfig(config)
-	r.aws = &place{Service: service.New(r.home.Runs, r.home), rig: r}
+	r.aws = &place{Service: service.New(service.Config{Runs: r.home.Runs, Home: r.home}), rig: r}
 
 	secrets := []string{"STILE_SECRET_DB_PASSWORD=" + password, "STILE_SECRET_REGISTRY___DOCKERCONFIGJSON=" + r.private.DockerConfig()}
 	home, err := laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: append(os.Environ(), secrets...)})

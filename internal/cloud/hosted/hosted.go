@@ -10,14 +10,13 @@ import (
 	"github.com/stile-workflows/stile/internal/cloud"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/hub"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/schedule"
 )
 
 // New returns a stack's hub, and the home that tells it of endings. It makes no request.
-func New(settings *stack.Settings, config aws.Config) (*hub.Hub, *cloud.Home) {
+// Only the functions that change or heal schedules need an alarm.
+func New(settings *stack.Settings, config aws.Config, alarm schedule.Alarm) (*hub.Hub, *cloud.DriverHome) {
 	home := cloud.New(settings, config)
-	h := hub.New(service.New(home.Runs, home))
-	h.Batches.UseRetention(settings.Retention)
-	home.TellOwner = h.TellOwner
-	return h, home
+	h := hub.New(hub.Config{Runs: home.Runs, Home: home, Alarm: alarm, Retention: settings.Retention})
+	return h, cloud.NewDriverHome(home, h.TellOwner)
 }

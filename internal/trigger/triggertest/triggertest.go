@@ -13,6 +13,8 @@ import (
 
 	"github.com/stile-workflows/stile/internal/driver"
 	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/launcher"
+	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
@@ -22,8 +24,13 @@ import (
 // Home drives a run only when the test says so. Its steps obey workflowtest.Perform.
 type Home struct {
 	*service.Service
-	Store *Store
-	t     testing.TB
+	// Config is that of the Service, for a test that builds another on it.
+	Config    service.Config
+	Store     *Store
+	Templates *library.Library
+	// TellOwner, if set, is a run's last effect.
+	TellOwner func(ctx context.Context, state *model.State) error
+	t         testing.TB
 
 	mu        sync.Mutex
 	performed []string
@@ -34,8 +41,20 @@ func New(t testing.TB) *Home {
 	storage := workflowtest.Storage(t)
 	h := &Home{t: t, Store: &Store{Store: storage.Store}}
 	storage.Store = h.Store
-	h.Service = service.New(journal.New(storage), backstage{Home: h})
+	h.Templates = library.New(storage)
+	h.Config = service.Config{Runs: journal.New(storage), Home: backstage{Home: h}, Library: h.Templates}
+	h.Service = service.New(h.Config)
 	return h
+}
+
+// Tell has an owner told of each run's end.
+func (h *Home) Tell(owner launcher.Owner) {
+	h.TellOwner = func(ctx context.Context, state *model.State) error {
+		if state.Submission.Owner.Kind == "" {
+			return nil
+		}
+		return launcher.Ended(ctx, h.Service, owner, state)
+	}
 }
 
 // File makes a file of a text.
@@ -113,6 +132,9 @@ func (backstage) Admit(program *model.Program) []model.Problem {
 }
 
 func (b backstage) Ended(ctx context.Context, state *model.State) error {
+	if b.TellOwner == nil {
+		return nil
+	}
 	return b.TellOwner(ctx, state)
 }
 
