@@ -171,8 +171,8 @@ type awsHome struct {
 
 func (*awsHome) Admit(*model.Program) []model.Problem { return nil }
 
-func (h *awsHome) Ended(context.Context, *model.State) error {
-	return h.p.write(func() error { return nil })
+func (h *awsHome) Ended(ctx context.Context, state *model.State) error {
+	return h.p.ended(ctx, h.aws, state)
 }
 
 func (h *awsHome) Alive(ctx context.Context, id model.RunID) (bool, error) {

@@ -2,11 +2,13 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/driver"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/store"
 )
 
 // laptop is a machine whose user continues a run whenever its process has gone.
@@ -39,10 +41,21 @@ func (l *laptop) attend(id model.RunID, woken chan struct{}) {
 		stop()
 		interrupt()
 		p.crash()
-		if err == nil && outcome.Ending == driver.Done {
+		if err == nil && outcome.Ending == driver.Done || errors.Is(err, store.ErrNotFound) {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			delete(l.wakers, id)
 			return
 		}
 		time.Sleep(l.upTo(2 * time.Minute))
+	}
+}
+
+// keep takes up the open runs that no process drives, as stile serve does.
+func (l *laptop) keep() {
+	open, _ := l.truth.Open.List(l.over, store.Query{})
+	for _, row := range open {
+		_ = laptopHome{laptop: l}.Start(l.over, model.RunID(row.Name), 0)
 	}
 }
 
@@ -53,8 +66,8 @@ type laptopHome struct {
 
 func (laptopHome) Admit(*model.Program) []model.Problem { return nil }
 
-func (h laptopHome) Ended(context.Context, *model.State) error {
-	return h.p.write(func() error { return nil })
+func (h laptopHome) Ended(ctx context.Context, state *model.State) error {
+	return h.p.ended(ctx, h.laptop, state)
 }
 
 func (h laptopHome) Start(_ context.Context, id model.RunID, _ int) error {

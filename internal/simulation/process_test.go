@@ -27,22 +27,43 @@ type process struct {
 	runs  *journal.Runs
 	// blind makes it find every inbox empty.
 	blind bool
+	// harsh makes it meet faults far more often, and stalls too.
+	harsh bool
 }
 
 func (w *world) spawn() *process {
 	p := &process{world: w}
 	p.life, p.crash = context.WithCancel(context.Background())
-	p.runs = journal.New(record.Storage{Store: faultyStore{p}, Blobs: faultyBlobs{p, memoryBlobs{w.memory}}})
+	return p.connected()
+}
+
+func (p *process) connected() *process {
+	p.runs = journal.New(record.Storage{Store: faultyStore{p}, Blobs: faultyBlobs{p, memoryBlobs{p.memory}}})
 	return p
+}
+
+// harshly returns the same process, for the calls that batches, schedules and instances make.
+func (p *process) harshly() *process {
+	return (&process{world: p.world, life: p.life, crash: p.crash, harsh: true}).connected()
+}
+
+func (p *process) meets(kind fault) bool {
+	if p.harsh {
+		return p.strikesHarshly(kind)
+	}
+	return p.strikes(kind)
 }
 
 // read is a request that takes time, and may be throttled.
 func read[T any](p *process, do func() (T, error)) (result T, err error) {
 	time.Sleep(p.upTo(20 * time.Millisecond))
+	if p.harsh && p.meets(stall) {
+		time.Sleep(p.upTo(longestStall))
+	}
 	switch {
 	case p.life.Err() != nil:
 		return result, errCrashed
-	case p.strikes(throttle):
+	case p.meets(throttle):
 		return result, errThrottled
 	}
 	result, err = do()
@@ -52,17 +73,17 @@ func read[T any](p *process, do func() (T, error)) (result T, err error) {
 
 // write may also meet a crash just before or just after it, or lose its reply.
 func (p *process) write(do func() error) error {
-	if p.life.Err() == nil && p.strikes(crashBefore) {
+	if p.life.Err() == nil && p.meets(crashBefore) {
 		p.crash()
 	}
 	_, err := read(p, func() (struct{}, error) { return struct{}{}, do() })
 	switch {
 	case p.life.Err() != nil:
 		return errCrashed
-	case p.strikes(crashAfter):
+	case p.meets(crashAfter):
 		p.crash()
 		return errCrashed
-	case p.strikes(lostReply):
+	case p.meets(lostReply):
 		return errLostReply
 	default:
 		return err
@@ -72,7 +93,12 @@ func (p *process) write(do func() error) error {
 type faultyStore struct{ p *process }
 
 func (s faultyStore) Append(ctx context.Context, run model.RunID, entry store.Entry) error {
-	return s.p.write(func() error { return s.p.memory.Append(ctx, run, entry) })
+	return s.p.write(func() error {
+		if s.p.ledger != nil {
+			return s.p.ledger.append(ctx, run, entry)
+		}
+		return s.p.memory.Append(ctx, run, entry)
+	})
 }
 
 func (s faultyStore) Entries(ctx context.Context, run model.RunID, from uint64) ([]store.Entry, error) {

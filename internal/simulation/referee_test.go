@@ -53,10 +53,13 @@ func (r *referee) begin(p *process, task *model.Task) (limits map[string]int) {
 		p.violate("%s starts, but is not recorded (%v)", task.Name, err)
 		return nil
 	}
-	n, attempt := state.Nodes[task.Node], fmt.Sprintf("attempt %d of %s", task.Attempt, task.Name)
-	switch key, seen := r.keys[task.Name]; {
+	step := fmt.Sprintf("%s in try %d", task.Name, task.Try+1)
+	n, attempt := state.Nodes[task.Node], fmt.Sprintf("attempt %d of %s", task.Attempt, step)
+	switch key, seen := r.keys[step]; {
+	case n.Status.Reason == model.ReasonStopped || n.Status.Reason == model.ReasonTerminated:
+		return nil // An attempt that is on its way to a worker cannot be called back.
 	case n.Status.Phase.Terminal():
-		p.violate("%s starts after its result was recorded", attempt)
+		p.violate("%s starts after its result was recorded, as %v", attempt, n.Status.Verdict)
 	case r.began[attempt]:
 		p.violate("%s starts twice", attempt)
 	case seen && key != task.IdempotencyKey():
@@ -64,7 +67,7 @@ func (r *referee) begin(p *process, task *model.Task) (limits map[string]int) {
 	case n.Status.Losses >= model.MaxAttempts:
 		p.violate("%s starts after %d losses", attempt, n.Status.Losses)
 	}
-	r.began[attempt], r.keys[task.Name] = true, task.IdempotencyKey()
+	r.began[attempt], r.keys[step] = true, task.IdempotencyKey()
 
 	r.checkHolders(p)
 	limits = map[string]int{}

@@ -22,7 +22,7 @@ func (a *aws) sweepWhileOpen() {
 	}
 	for a.over.Err() == nil {
 		time.Sleep(sweep.Interval)
-		if open, _ := a.truth.Open.List(a.over, store.Query{}); len(open) == 0 {
+		if open, _ := a.truth.Open.List(a.over, store.Query{}); len(open) == 0 && !a.attended.Load() {
 			return
 		}
 		if a.strikes(repeat) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stile-workflows/stile/internal/journal"
@@ -28,6 +29,7 @@ const (
 	interruption fault = "interruption"
 	death        fault = "execution that dies for good"
 	staleAnswer  fault = "stale answer about an execution"
+	stall        fault = "request that stalls"
 )
 
 // faults has each kind's chance at each opportunity. A world has a random half of the kinds.
@@ -43,6 +45,15 @@ var faults = []struct {
 // mostStrikes bounds each kind in one world, so that every run can end.
 const mostStrikes = 4
 
+// A harsh process meets these kinds of fault, each with this chance at each call, and so often in one world.
+var harshFaults = []fault{crashBefore, crashAfter, lostReply, throttle, stall}
+
+const (
+	harshChance      = 0.03
+	mostHarshStrikes = 10
+	longestStall     = 40 * time.Second
+)
+
 // world is all that outlives a process.
 type world struct {
 	memory *memory
@@ -54,17 +65,26 @@ type world struct {
 	over context.Context
 	// repeated has the ids of the inbox items that came again, with no wake-up.
 	repeated sync.Map
+	// ledger is set in a world whose runs have owners.
+	ledger *ledger
+	// attended keeps the timers going while no run is open.
+	attended atomic.Bool
 
-	mu         sync.Mutex
-	random     *rand.Rand
-	chances    map[fault]float64
-	struck     map[fault]int
+	mu      sync.Mutex
+	random  *rand.Rand
+	chances map[fault]float64
+	struck  map[fault]int
+	// harshLeft has how often each kind may still strike a harsh process.
+	harshLeft map[fault]int
+	// cutShort is closed when a harsh process next stalls or crashes.
+	cutShort   chan struct{}
 	violations []string
 	referee    referee
 }
 
 func newWorld(over context.Context, random *rand.Rand) *world {
 	w := &world{over: over, memory: newMemory(), random: random, chances: map[fault]float64{}, struck: map[fault]int{}}
+	w.harshLeft, w.cutShort = map[fault]int{}, make(chan struct{})
 	w.truth = journal.New(record.Storage{Store: w.memory, Blobs: memoryBlobs{w.memory}})
 	for _, f := range faults {
 		if random.IntN(2) == 0 {
@@ -94,6 +114,31 @@ func (w *world) strikes(kind fault) bool {
 	}
 	w.struck[kind]++
 	return true
+}
+
+func (w *world) strikesHarshly(kind fault) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.harshLeft[kind] == 0 || w.random.Float64() >= harshChance {
+		return false
+	}
+	w.harshLeft[kind]--
+	if kind == stall || kind == crashAfter {
+		close(w.cutShort)
+		w.cutShort = make(chan struct{})
+	}
+	return true
+}
+
+// awaitBadMoment waits until a harsh process is cut short in what it does, or for some time.
+func (w *world) awaitBadMoment(most time.Duration) {
+	w.mu.Lock()
+	cutShort := w.cutShort
+	w.mu.Unlock()
+	select {
+	case <-cutShort:
+	case <-time.After(w.upTo(most)):
+	}
 }
 
 func (w *world) violate(format string, args ...any) {
