@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
@@ -58,23 +58,25 @@ func TestAPageReadsOnlySoManyRuns(t *testing.T) {
 }
 
 func TestARunThatWasSeenToEndIsListedSo(t *testing.T) {
-	h := newHome(t)
-	run, listed := h.launch(exitWithParameter, service.Launch{}), make(chan service.Page, 1)
-	h.observe = func(state *model.State, _ *model.Plan) {
-		if !state.Status().Phase.Terminal() {
-			return
+	synctest.Test(t, func(t *testing.T) {
+		h := newHome(t)
+		run, listed := h.launch(exitWithParameter, service.Launch{}), make(chan service.Page, 1)
+		h.observe = func(state *model.State, _ *model.Plan) {
+			if !state.Status().Phase.Terminal() {
+				return
+			}
+			go func() {
+				_, _ = h.Get(t.Context(), "w", service.NodePage{})
+				page, _ := h.List(t.Context(), service.Filter{})
+				listed <- page
+			}()
+			synctest.Wait() // until the reader has listed the run, or waits for the driver
 		}
-		go func() {
-			_, _ = h.Get(t.Context(), "w", service.NodePage{})
-			page, _ := h.List(t.Context(), service.Filter{})
-			listed <- page
-		}()
-		time.Sleep(50 * time.Millisecond) // a slow driver
-	}
-	h.drive(run.ID)
-	if page := <-listed; len(page.Runs) != 1 || page.Runs[0].Verdict.Phase != model.Succeeded {
-		t.Errorf("the listing is %+v", page)
-	}
+		h.drive(run.ID)
+		if page := <-listed; len(page.Runs) != 1 || page.Runs[0].Verdict.Phase != model.Succeeded {
+			t.Errorf("the listing is %+v", page)
+		}
+	})
 }
 
 func TestAFollowerIsToldOfADeletion(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
@@ -55,14 +54,16 @@ func TestARunThatHasEndedIsTakenOnceItCloses(t *testing.T) {
 		},
 	} {
 		t.Run(verb, func(t *testing.T) {
-			h := newHome(t)
-			run, taken := h.launch(exitWithParameter, service.Launch{}), make(chan error, 1)
-			h.ended = func() {
-				go func() { taken <- take(h) }()
-				time.Sleep(50 * time.Millisecond) // a slow last effect
-			}
-			h.drive(run.ID)
-			h.expect(<-taken, nil)
+			synctest.Test(t, func(t *testing.T) {
+				h := newHome(t)
+				run, taken := h.launch(exitWithParameter, service.Launch{}), make(chan error, 1)
+				h.ended = func() {
+					go func() { taken <- take(h) }()
+					synctest.Wait() // until that has its answer, or waits for the run to close
+				}
+				h.drive(run.ID)
+				h.expect(<-taken, nil)
+			})
 		})
 	}
 }
