@@ -12,7 +12,7 @@ func (r *Run) admit(n *node) bool {
 	case r.dependencyFailedMeanwhile(n):
 		r.finish(n, r.unmetDepends(n))
 	case !r.acquireLocks(n):
-	case n.Memo != nil && !n.recalled && !r.bypassesCache(n):
+	case n.Memo != nil && !n.recalled && !r.history.bypassesCache(n):
 		r.recall(n)
 	case !n.Kind.Leaf() || n.Kind == model.KindSuspend:
 		r.begin(n)

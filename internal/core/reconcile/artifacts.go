@@ -16,8 +16,8 @@ import (
 var errStepSkipped = fmt.Errorf("the step was skipped, so %w", expression.ErrAbsent)
 
 // bindArtifacts gives each input artifact the source that its argument has, or else its own.
-func (r *Run) bindArtifacts(n *node, caller scope) error {
-	for _, declared := range r.template(n).Inputs.Artifacts {
+func (e *evaluator) bindArtifacts(n *node, caller scope) error {
+	for _, declared := range e.template(n).Inputs.Artifacts {
 		argument, err := caller.artifactArgument(n, declared.Name)
 		if err != nil {
 			return fmt.Errorf("argument %q: %w", declared.Name, err)
@@ -25,7 +25,7 @@ func (r *Run) bindArtifacts(n *node, caller scope) error {
 		if argument.Location != nil {
 			declared.From, declared.FromExpression, declared.Location, declared.SubPath = "", "", nil, ""
 		}
-		input, err := r.inside(n).artifact(declared)
+		input, err := e.inside(n).artifact(declared)
 		if argument.Location != nil {
 			input.Location, input.SubPath, input.Archive = argument.Location, argument.SubPath, argument.Archive
 			input.Optional = input.Optional || argument.Optional
@@ -100,7 +100,7 @@ func (s scope) artifactSource(from, fromExpression string) (*model.Artifact, err
 }
 
 func (s scope) artifactNamed(name string) (*model.Artifact, error) {
-	if s.current.Foresee {
+	if s.foresee {
 		if a := s.unforeseeableArtifact(name); a != nil {
 			return a, nil
 		}

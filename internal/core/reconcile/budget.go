@@ -27,12 +27,12 @@ func budgetOf(tolerate string, total int) int {
 // overBudget reports whether more of a template's calls have failed than may. A
 // loop counts as its items, so that one failure allowed does not excuse them all.
 // If it failed, so did those that it never tried.
-func (r *Run) overBudget(frame *node) bool {
-	g := r.groupOf(frame)
+func (t *tree) overBudget(frame *node) bool {
+	g := t.groupOf(frame)
 	if frame.Tolerate == "" || g.calls.Failed == 0 {
 		return g.calls.Failed > 0
 	}
-	failed, total := g.calls.Failed, len(r.layoutOf(frame).places)
+	failed, total := g.calls.Failed, len(t.layoutOf(frame).places)
 	for _, n := range g.loops {
 		items, tally := n.loop().items.Len(), &n.family().tally
 		total += items - 1
@@ -44,9 +44,9 @@ func (r *Run) overBudget(frame *node) bool {
 }
 
 // failedFast returns the failure after which a failFast template starts nothing new, or nil.
-func (r *Run) failedFast(frame *node) *node {
-	if !r.template(frame).Group.FailFast || frame.Tolerate != "" && !r.overBudget(frame) {
+func (t *tree) failedFast(frame *node) *node {
+	if !t.template(frame).Group.FailFast || frame.Tolerate != "" && !t.overBudget(frame) {
 		return nil
 	}
-	return r.groupOf(frame).failure
+	return t.groupOf(frame).failure
 }

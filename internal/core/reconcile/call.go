@@ -128,8 +128,8 @@ func (r *Run) chooseTemplate(n *node, caller scope) error {
 }
 
 // prepareSharing resolves what the node shares with other runs: its locks and its memo.
-func (r *Run) prepareSharing(n *node) (err error) {
-	template, s := r.template(n), r.inside(n)
+func (e *evaluator) prepareSharing(n *node) (err error) {
+	template, s := e.template(n), e.inside(n)
 	if len(template.Locks) > 0 {
 		if n.Locks, err = s.claims(template.Locks); err != nil {
 			return err
@@ -187,7 +187,7 @@ func (r *Run) prepareBody(n *node) (err error) {
 func (r *Run) delay(n *node) error {
 	wait, err := r.around(n).duration("after", n.call.After)
 	if wait > 0 {
-		r.sleepUntil(n, r.current.now.Add(wait))
+		r.sleepUntil(n, r.now.Add(wait))
 	}
 	return err
 }

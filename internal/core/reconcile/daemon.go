@@ -6,8 +6,8 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-func (r *Run) isDaemon(n *node) bool {
-	return n.Kind == model.KindPod && r.template(n).Action.Pod.Daemon
+func (t *tree) isDaemon(n *node) bool {
+	return n.Kind == model.KindPod && t.template(n).Action.Pod.Daemon
 }
 
 // daemonize settles a daemon that is ready, and leaves it running until its keeper ends.

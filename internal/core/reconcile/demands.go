@@ -20,6 +20,7 @@ type lockTable struct {
 	// unconfirmed holds the nodes that held their locks when the run was loaded, each with those
 	// that wait for it. Nothing starts below them until the locks are known to be theirs still.
 	unconfirmed map[*node][]*node
+	wake        func(*node)
 }
 
 type demand struct {
@@ -30,11 +31,26 @@ type demand struct {
 	lines map[string][]*node
 }
 
-func newLockTable() lockTable {
-	return lockTable{
+// newLockTable states the demand on every lock that the run has ever wanted. A holder asks again,
+// since under format 1 a run whose process had died lost its locks.
+func newLockTable(nodes []*node, wake func(*node)) lockTable {
+	t := lockTable{
 		demands: map[string]*demand{}, changed: map[string]bool{},
-		waiting: map[*node][]model.NodeID{}, unconfirmed: map[*node][]*node{},
+		waiting: map[*node][]model.NodeID{}, unconfirmed: map[*node][]*node{}, wake: wake,
 	}
+	for _, n := range nodes {
+		if len(n.Locks) == 0 {
+			continue
+		}
+		t.setHolder(n, n.holdsLocks())
+		if n.holdsLocks() {
+			t.unconfirmed[n] = nil
+		}
+		if n.holdsLocks() || n.Status.Reason == model.ReasonWaitingForLock {
+			t.enqueue(n)
+		}
+	}
+	return t
 }
 
 // edit returns the demand on a lock, and sees that it is stated.
@@ -73,8 +89,15 @@ func (t *lockTable) requeue() {
 
 func byAge(a, b *node) int { return cmp.Compare(a.ID, b.ID) }
 
-// setHolder takes a node out of the queues, and says whether it holds its locks.
+// setHolder takes a node out of the queues, says whether it holds its locks, and wakes those that waited to know.
 func (t *lockTable) setHolder(n *node, holds bool) {
+	if len(n.Locks) == 0 {
+		return
+	}
+	for _, waiter := range t.unconfirmed[n] {
+		t.wake(waiter)
+	}
+	delete(t.unconfirmed, n)
 	delete(t.waiting, n)
 	for _, claim := range n.Locks {
 		if holders := t.edit(claim).holders; holds {
@@ -122,4 +145,17 @@ func (t *lockTable) fronts(d *demand) (fronts []*node) {
 	}
 	slices.SortFunc(fronts, byAge)
 	return fronts
+}
+
+// awaitsAbove reports whether the node, or one above it, is unconfirmed.
+func (t *lockTable) awaitsAbove(n *node) bool {
+	for above := n; above != nil && len(t.unconfirmed) > 0; above = above.parent {
+		if waiters, ok := t.unconfirmed[above]; ok {
+			if !slices.Contains(waiters, n) {
+				t.unconfirmed[above] = append(waiters, n)
+			}
+			return true
+		}
+	}
+	return false
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-func (r *Run) dependsHolds(n *node, index int) bool {
-	depends := r.stageOf(n).depends[index]
+func (e *evaluator) dependsHolds(n *node, index int) bool {
+	depends := e.stageOf(n).depends[index]
 	if depends == nil {
 		return true
 	}
-	if r.current.Foresee {
-		return r.dependsMay(n, depends, true, true)
+	if e.foresee {
+		return e.dependsMay(n, depends, true, true)
 	}
-	places := r.layoutOf(n.innerFrame()).places
+	places := e.layoutOf(n.innerFrame()).places
 	return depends.Holds(func(task string, result condition.Result) bool {
 		return n.child(places[task].index).is(result)
 	})
@@ -26,12 +26,12 @@ func (r *Run) dependsHolds(n *node, index int) bool {
 
 // dependencyFailedMeanwhile reports whether a call that has not started yet has
 // lost its reason to: only x.Running can turn false.
-func (r *Run) dependencyFailedMeanwhile(n *node) bool {
+func (e *evaluator) dependencyFailedMeanwhile(n *node) bool {
 	if n.Role != model.RoleCall || n.call == nil || n.call.Depends == "" || n.Status.StartedAt != 0 {
 		return false
 	}
-	needs := r.stageOf(n.parent).graph.Needs(n.Index)
-	return slices.ContainsFunc(needs, func(edge classify.Edge) bool { return edge.OnStart }) && !r.dependsHolds(n.parent, n.Index)
+	needs := e.stageOf(n.parent).graph.Needs(n.Index)
+	return slices.ContainsFunc(needs, func(edge classify.Edge) bool { return edge.OnStart }) && !e.dependsHolds(n.parent, n.Index)
 }
 
 // is answers one operand of a depends.
@@ -66,10 +66,10 @@ func (n *node) is(result condition.Result) bool {
 }
 
 // unmetDepends is the verdict of an omitted call, with the phases that decided it.
-func (r *Run) unmetDepends(n *node) model.Verdict {
+func (t *tree) unmetDepends(n *node) model.Verdict {
 	const mostShown = 5
 	var phases []string
-	stage := r.stageOf(n.parent)
+	stage := t.stageOf(n.parent)
 	for _, edge := range stage.graph.Needs(n.Index) {
 		if len(phases) == mostShown {
 			phases = append(phases, "...")

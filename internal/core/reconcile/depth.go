@@ -18,11 +18,11 @@ const (
 const tooDeepWords = "templates are nested "
 
 // depth counts the templates from the entry point down to this node's.
-func (r *Run) depth(n *node) int {
+func (t *tree) depth(n *node) int {
 	if n.frame.Kind == model.KindWorkflow {
 		return 1
 	}
-	return r.groupOf(n.frame).depth + 1
+	return t.groupOf(n.frame).depth + 1
 }
 
 // checkDepth refuses a call that is nested too deep.

@@ -30,8 +30,8 @@ type Dialect interface {
 
 // Site is a node, as a Dialect sees it.
 type Site struct {
-	run *Run
-	n   *node
+	evaluator *evaluator
+	n         *node
 }
 
 // Node is the stored node.
@@ -41,13 +41,13 @@ func (s Site) Node() *model.Node { return s.n.Node }
 func (s Site) Call() *model.Call { return s.n.call }
 
 // Parent returns the node above, if there is one.
-func (s Site) Parent() (Site, bool) { return Site{s.run, s.n.parent}, s.n.parent != nil }
+func (s Site) Parent() (Site, bool) { return Site{s.evaluator, s.n.parent}, s.n.parent != nil }
 
 // Item is the text of the item that a node with RoleItem runs for.
 func (s Site) Item() string { return s.n.parent.loop().items.At(s.n.Index).Text() }
 
 // Env has the pass's time and randomness.
-func (s Site) Env() expression.Env { return s.run.inside(s.n).env() }
+func (s Site) Env() expression.Env { return s.evaluator.inside(s.n).env() }
 
 // dialectVariable asks at the node whose call the text is in, or else at the one whose template it is in.
 func (s scope) dialectVariable(name string) (string, error) {
@@ -55,43 +55,43 @@ func (s scope) dialectVariable(name string) (string, error) {
 	case s.dialect == nil:
 		return "", expression.ErrForeign
 	case s.callee != nil:
-		return s.dialect.Lookup(Site{s.Run, s.callee}, name)
+		return s.dialect.Lookup(s.site(s.callee), name)
 	default:
-		return s.dialect.Lookup(Site{s.Run, s.host}, name)
+		return s.dialect.Lookup(s.site(s.host), name)
 	}
 }
 
 // prepareModule completes a module's task, or returns the result that makes it needless.
-func (r *Run) prepareModule(n *node, task *model.Task) (result *model.Result, err error) {
+func (e *evaluator) prepareModule(n *node, task *model.Task) (result *model.Result, err error) {
 	if n.Kind == model.KindModule {
-		task.Action.Module, result, err = r.dialect.Prepare(Site{r, n})
+		task.Action.Module, result, err = e.dialect.Prepare(e.site(n))
 	}
 	return result, err
 }
 
-func (r *Run) judgeModule(n *node, result *model.Result) *model.Result {
+func (e *evaluator) judgeModule(n *node, result *model.Result) *model.Result {
 	if n.Kind != model.KindModule || result.Reason == model.ReasonStopped {
 		return result
 	}
-	return new(r.dialect.Judge(Site{r, n}, *result))
+	return new(e.dialect.Judge(e.site(n), *result))
 }
 
 func (r *Run) concludeInDialect(n *node, verdict model.Verdict) model.Verdict {
 	if r.dialect == nil {
 		return verdict
 	}
-	result := r.dialect.Conclude(Site{r, n}, verdict)
+	result := r.dialect.Conclude(r.site(n), verdict)
 	r.edit(n).Outputs = result.Outputs
 	return result.Verdict
 }
 
 // itemSuffix lets a dialect leave out the index, which another try of the run may not keep.
-func (r *Run) itemSuffix(n *node, index int) string {
+func (e *evaluator) itemSuffix(n *node, index int) string {
 	item := n.loop().items.At(index)
-	if r.dialect == nil {
+	if e.dialect == nil {
 		return fmt.Sprintf("(%d:%s)", index, item.Label())
 	}
-	name, _ := r.dialect.Label(Site{r, n}, index, item.Text())
+	name, _ := e.dialect.Label(e.site(n), index, item.Text())
 	return "(" + name + ")"
 }
 
@@ -104,12 +104,12 @@ func (r *Run) itemWords(n *node, index int) string {
 	if r.dialect == nil {
 		return item.Label()
 	}
-	_, words := r.dialect.Label(Site{r, n}, index, item.Text())
+	_, words := r.dialect.Label(r.site(n), index, item.Text())
 	return words
 }
 
-func (r *Run) tellDialect(n *node) {
-	if r.dialect != nil && n.ended() {
-		r.dialect.Ended(Site{r, n})
+func (e *evaluator) tellDialect(n *node) {
+	if e.dialect != nil && n.ended() {
+		e.dialect.Ended(e.site(n))
 	}
 }

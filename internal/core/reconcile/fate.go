@@ -16,9 +16,10 @@ const (
 	startsOver                // with all below it
 )
 
-// sorter decides the fate of each node of a run that has ended.
-type sorter struct {
-	*Run
+// nextTry decides the fate of each node of a run that has ended.
+type nextTry struct {
+	*evaluator
+	history *history
 	// from has the nodes that a user wants run again, and byHand the one that is marked as done.
 	from   map[*node]bool
 	byHand *node
@@ -31,131 +32,131 @@ type sorter struct {
 	relied []bool
 }
 
-func newSorter(r *Run) *sorter {
-	count := len(r.nodes)
-	s := &sorter{Run: r, from: map[*node]bool{}, fates: make([]fate, count), achieved: make([]bool, count), relied: make([]bool, count)}
-	for _, n := range slices.Backward(r.nodes[1:]) {
-		s.achieved[n.ID] = s.achieved[n.ID] || n.Status.Phase == model.Succeeded && n.Template != ""
+func newNextTry(e *evaluator, h *history) *nextTry {
+	count := len(e.nodes)
+	t := &nextTry{evaluator: e, history: h, from: map[*node]bool{}, fates: make([]fate, count), achieved: make([]bool, count), relied: make([]bool, count)}
+	for _, n := range slices.Backward(e.nodes[1:]) {
+		t.achieved[n.ID] = t.achieved[n.ID] || n.Status.Phase == model.Succeeded && n.Template != ""
 		ownWork := n.Role < model.RoleHook && (n.Role != model.RoleAttempt || n == n.parent.lastChild())
-		s.achieved[n.parent.ID] = s.achieved[n.parent.ID] || ownWork && s.achieved[n.ID]
+		t.achieved[n.parent.ID] = t.achieved[n.parent.ID] || ownWork && t.achieved[n.ID]
 	}
-	return s
+	return t
 }
 
 // sort gives every node its fate.
-func (s *sorter) sort() {
-	s.fates[model.WorkflowNode] = goesOn
-	if entry := s.entry(); entry != nil {
-		s.decide(entry, s.dialect == nil) // A dialect has its own rules for failures.
+func (t *nextTry) sort() {
+	t.fates[model.WorkflowNode] = goesOn
+	if entry := t.entry(); entry != nil {
+		t.decide(entry, t.dialect == nil) // A dialect has its own rules for failures.
 	}
-	for _, n := range s.nodes[1:] {
-		if above := s.fates[n.Parent]; above == startsOver || n.Role == model.RoleStage {
-			s.fates[n.ID] = above
+	for _, n := range t.nodes[1:] {
+		if above := t.fates[n.Parent]; above == startsOver || n.Role == model.RoleStage {
+			t.fates[n.ID] = above
 		}
 	}
 }
 
 // decide gives a node that comes after nothing new its fate, and those below it theirs.
-// With mend, a failure of the node or of its handlers is to run again.
-func (s *sorter) decide(n *node, mend bool) {
-	failed := mend && n.Status.Phase.Unsuccessful()
-	if s.from[n] || failed && s.inVain(n) {
-		s.fates[n.ID] = startsOver
+// With retry, a failure of the node or of its handlers is to run again.
+func (t *nextTry) decide(n *node, retry bool) {
+	failed := retry && n.Status.Phase.Unsuccessful()
+	if t.from[n] || failed && t.inVain(n) {
+		t.fates[n.ID] = startsOver
 		return
 	}
-	body := s.bodyOrder(n)
-	switch changed := s.decideAll(body, s.toMend(n, body, failed)); {
-	case changed || failed || n == s.byHand && s.dialect == nil:
-		s.reopen(n, body)
-	case s.decideAll(handlerOrder(n), func(int) bool { return mend }), mend && s.mayLackHandlers(n):
-		s.fates[n.ID] = handlersAgain
+	body := t.bodyOrder(n)
+	switch changed := t.decideAll(body, t.toRetry(n, body, failed)); {
+	case changed || failed || n == t.byHand && t.dialect == nil:
+		t.goOn(n, body)
+	case t.decideAll(handlerOrder(n), func(int) bool { return retry }), retry && t.mayLackHandlers(n):
+		t.fates[n.ID] = handlersAgain
 	}
 }
 
 // decideAll reports whether any of the members does not stay.
-func (s *sorter) decideAll(o order, mend func(member int) bool) bool {
+func (t *nextTry) decideAll(o order, retry func(member int) bool) bool {
 	changed := make([]bool, len(o.members))
 	for i, n := range o.members {
 		changed[i] = o.needsAny(i, changed)
 		switch {
 		case n == nil:
 		case changed[i]:
-			s.fates[n.ID] = startsOver
+			t.fates[n.ID] = startsOver
 		default:
-			s.decide(n, mend(i))
-			changed[i] = s.fates[n.ID] != stays
+			t.decide(n, retry(i))
+			changed[i] = t.fates[n.ID] != stays
 		}
 	}
 	return slices.Contains(changed, true)
 }
 
-// toMend says which failures below a node run again: none unless it failed itself, and
+// toRetry says which failures below a node run again: none unless it failed itself, and
 // then all but those which were excused, and on which later work has built.
-func (s *sorter) toMend(n *node, body order, failed bool) func(member int) bool {
-	followed := body.followedBy(func(later *node) bool { return s.achieved[later.ID] })
+func (t *nextTry) toRetry(n *node, body order, failed bool) func(member int) bool {
+	followed := body.followedBy(func(later *node) bool { return t.achieved[later.ID] })
 	for i, member := range body.members {
 		if member != nil { // One that was kept for that reason stays, even if this try did not get as far.
-			s.relied[member.ID] = followed[i] || member.Kept && member.Status.Phase != model.Succeeded
+			t.relied[member.ID] = followed[i] || member.Kept && member.Status.Phase != model.Succeeded
 		}
 	}
 	var guilty []bool // Elsewhere nothing starts after a failure that was not excused.
 	if failed && n.Kind == model.KindDAG {
-		guilty = s.failedTheDAG(n)
+		guilty = t.failedTheDAG(n)
 	}
 	return func(i int) bool {
 		member := body.members[i]
 		if guilty != nil {
-			return guilty[i] || !s.relied[member.ID]
+			return guilty[i] || !t.relied[member.ID]
 		}
 		unexcused := member.Status.Outcome.Unsuccessful() && !member.Status.Ignored && !followed[i]
-		return failed && (unexcused || !s.relied[member.ID])
+		return failed && (unexcused || !t.relied[member.ID])
 	}
 }
 
 // inVain holds for a node that failed whatever its steps did, so that keeping them could only fail it again.
-func (s *sorter) inVain(n *node) bool {
+func (t *nextTry) inVain(n *node) bool {
 	if last := n.lastChild(); n.Kind == model.KindRetry && last != nil {
-		return last.Status.Phase == model.Succeeded || s.inVain(last)
+		return last.Status.Phase == model.Succeeded || t.inVain(last)
 	}
 	return n.Status.Reason == model.ReasonFailedWhen
 }
 
 // mayLackHandlers holds where stopping or terminating the run may have kept a handler from starting.
-func (s *sorter) mayLackHandlers(n *node) bool {
+func (t *nextTry) mayLackHandlers(n *node) bool {
 	switch call := n.call; {
 	case !n.takesHandlers():
 		return false
-	case s.state.Control.Terminated:
+	case t.state.Control.Terminated:
 		return call.OnExit != nil || call.Always != nil || len(call.Hooks) > 0
 	default:
-		return s.stoppedByUser() && len(call.Hooks) > 0
+		return t.stoppedByUser() && len(call.Hooks) > 0
 	}
 }
 
-// reopen has a node go on, which its handlers then follow again.
-func (s *sorter) reopen(n *node, body order) {
-	s.fates[n.ID] = goesOn
+// goOn has a node go on, which its handlers then follow again.
+func (t *nextTry) goOn(n *node, body order) {
+	t.fates[n.ID] = goesOn
 	for _, h := range n.handlers {
 		if h.Role != model.RoleBetween {
-			s.fates[h.ID] = startsOver
+			t.fates[h.ID] = startsOver
 		}
 	}
 	switch {
-	case n == s.byHand:
+	case n == t.byHand:
 	case n.isFrame():
-		s.restartDaemons(n, body)
-	case n.Kind == model.KindRetry && !s.achieved[n.ID]: // It has no attempt that is worth going on with.
+		t.startDaemonsOver(n, body)
+	case n.Kind == model.KindRetry && !t.achieved[n.ID]: // It has no attempt that is worth going on with.
 		for _, attempt := range n.children() {
 			if attempt != n.lastChild() {
-				s.fates[attempt.ID] = startsOver
+				t.fates[attempt.ID] = startsOver
 			}
 		}
 	}
 }
 
-// restartDaemons starts those of a frame's daemons over that may be needed. What
+// startDaemonsOver starts those of a frame's daemons over that may be needed. What
 // the steps after one did to it went with it, so they start over too.
-func (s *sorter) restartDaemons(frame *node, body order) {
+func (t *nextTry) startDaemonsOver(frame *node, body order) {
 	daemons := map[*node]bool{}
 	for _, n := range frame.family().daemons {
 		if n.Role == model.RoleItem {
@@ -163,31 +164,31 @@ func (s *sorter) restartDaemons(frame *node, body order) {
 		}
 		daemons[n] = true
 	}
-	for restarted := len(daemons) > 0; restarted; {
-		restarted = false
+	for changed := len(daemons) > 0; changed; {
+		changed = false
 		for i, n := range body.members {
-			if !daemons[n] || s.fates[n.ID] == startsOver {
+			if !daemons[n] || t.fates[n.ID] == startsOver {
 				continue
 			}
 			users := body.after(i)
-			if frame.Kind == model.KindDAG && s.isDone(n) && len(users) > 0 && !slices.ContainsFunc(users, s.isToRun) {
+			if frame.Kind == model.KindDAG && t.isDone(n) && len(users) > 0 && !slices.ContainsFunc(users, t.isToRun) {
 				continue
 			}
 			for _, later := range append(users, n) {
 				if later != nil {
-					s.fates[later.ID] = startsOver
+					t.fates[later.ID] = startsOver
 				}
 			}
-			restarted = true
+			changed = true
 		}
 	}
 }
 
-func (s *sorter) isDone(n *node) bool {
-	return s.fates[n.ID] == stays && n.Status.Phase == model.Succeeded
+func (t *nextTry) isDone(n *node) bool {
+	return t.fates[n.ID] == stays && n.Status.Phase == model.Succeeded
 }
 
 // isToRun reports whether a member may run in the next try.
-func (s *sorter) isToRun(n *node) bool {
-	return n == nil || s.fates[n.ID] != stays || n.Kind == model.KindSkipped && !s.relied[n.ID]
+func (t *nextTry) isToRun(n *node) bool {
+	return n == nil || t.fates[n.ID] != stays || n.Kind == model.KindSkipped && !t.relied[n.ID]
 }

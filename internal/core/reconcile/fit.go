@@ -7,11 +7,17 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
+// keptSteps holds what a retry is to keep against the try that has ended.
+type keptSteps struct {
+	*tree
+	list []model.Kept
+}
+
 // checkFit sees that a corrected definition still has each kept step of the
 // last try, and asks no output of it that was not recorded.
-func (r *Run) checkFit(restart *model.Restart) error {
-	fit := r.fitting(restart.Program)
-	for n := range r.keptSteps(restart) {
+func (k keptSteps) checkFit(program *model.Program) error {
+	fit := k.fitting(program)
+	for n := range k.leaves() {
 		succeeded, problem := n.Status.Phase == model.Succeeded, ""
 		switch call, template := fit.counterpart(n); {
 		case (call == nil || template == nil) && !succeeded:
@@ -25,20 +31,20 @@ func (r *Run) checkFit(restart *model.Restart) error {
 			}
 		}
 		if problem != "" {
-			return fmt.Errorf("%s has finished, but %s; run again from that step", r.state.DisplayName(n.retried().ID), problem)
+			return fmt.Errorf("%s has finished, but %s; run again from that step", k.state.DisplayName(n.retried().ID), problem)
 		}
 	}
 	return nil
 }
 
-// keptSteps yields the leaves of this try that a restart keeps, but for the attempts that another followed.
-func (r *Run) keptSteps(restart *model.Restart) iter.Seq[*node] {
+// leaves yields those of this try that are kept, but for the attempts that another followed.
+func (k keptSteps) leaves() iter.Seq[*node] {
 	return func(yield func(*node) bool) {
-		for _, k := range restart.Kept {
-			if k.Try != len(r.state.Earlier) || k.ByHand != nil || k.How != model.KeepWhole && k.How != model.KeepBody {
+		for _, kept := range k.list {
+			if kept.Try != len(k.state.Earlier) || kept.ByHand != nil || kept.How != model.KeepWhole && kept.How != model.KeepBody {
 				continue
 			}
-			n := r.nodes[k.Node]
+			n := k.nodes[kept.Node]
 			last := !n.superseded() && (n.Role != model.RoleAttempt || n == n.parent.lastChild())
 			if n.Kind.Leaf() && last && !yield(n) {
 				return
@@ -47,8 +53,8 @@ func (r *Run) keptSteps(restart *model.Restart) iter.Seq[*node] {
 	}
 }
 
-func (r *Run) fitting(program *model.Program) fitting {
-	return fitting{program: program, calls: map[*model.Call]*model.Call{&r.program.Entry: &program.Entry}}
+func (k keptSteps) fitting(program *model.Program) fitting {
+	return fitting{program: program, calls: map[*model.Call]*model.Call{&k.program.Entry: &program.Entry}}
 }
 
 // fitting finds the calls of one program in another, by name.

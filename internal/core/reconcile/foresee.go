@@ -23,8 +23,8 @@ const (
 	fewForeseenItems = 10
 )
 
-// leeway says how a node may turn out, other than as foreseen.
-type leeway struct {
+// alternatives are how a node may turn out, other than as foreseen.
+type alternatives struct {
 	skipped, omitted bool
 	// doubted is set by any doubt that may change what it does, and shortened for a loop that was not seen to its end.
 	doubted, shortened bool
@@ -48,7 +48,7 @@ func undecided(err error) (string, bool) {
 	return string(text), ok
 }
 
-func (r *Run) unknown(text string) bool { return r.current.Foresee && model.HasUnknown(text) }
+func (e *evaluator) unknown(text string) bool { return e.foresee && model.HasUnknown(text) }
 
 // unforeseeable returns the placeholder for a variable that only a run can give.
 func (s scope) unforeseeable(name string) (string, bool) {
@@ -125,7 +125,7 @@ func (s scope) unforeseeableArtifact(name string) *model.Artifact {
 
 // foreseeItems lets one item stand for those of a list that is unknown.
 func (r *Run) foreseeItems(n *node, items *model.Items) {
-	if !r.current.Foresee {
+	if !r.foresee {
 		return
 	}
 	if slices.ContainsFunc(items.Serial, r.unknown) {
@@ -147,7 +147,7 @@ func (r *Run) foreseeItems(n *node, items *model.Items) {
 func (r *Run) foresawEnough(n *node) bool {
 	l := n.loop()
 	limits := [...]int{maxForeseenItems, fewForeseenItems, 1}
-	if !r.current.Foresee || l.next < limits[min(len(r.nodes)/maxForeseenNodes, len(limits)-1)] {
+	if !r.foresee || l.next < limits[min(len(r.nodes)/maxForeseenNodes, len(limits)-1)] {
 		return false
 	}
 	if !n.may.shortened {
@@ -159,11 +159,11 @@ func (r *Run) foresawEnough(n *node) bool {
 
 // recursesBlindly reports whether a template calls itself with no end in sight:
 // behind an open decision, or with the inputs that it had before.
-func (r *Run) recursesBlindly(n *node) bool {
-	if !r.current.Foresee {
+func (e *evaluator) recursesBlindly(n *node) bool {
+	if !e.foresee {
 		return false
 	}
-	blind := n.may.doubted || len(r.nodes) >= maxForeseenNodes
+	blind := n.may.doubted || len(e.nodes) >= maxForeseenNodes
 	for above := n.parent; above != nil; above = above.parent {
 		if above.Template == n.Template && above.isFrame() && (blind || slices.Equal(above.Inputs.Parameters, n.Inputs.Parameters)) {
 			return true
@@ -181,8 +181,8 @@ func (r *Run) leaveUnexpanded(n *node, kind model.DoubtKind, text string) {
 }
 
 // dependsMay reports whether a depends can come out as wanted, if steps may fail or if none does.
-func (r *Run) dependsMay(n *node, depends *condition.Depends, wanted, failing bool) bool {
-	places := r.layoutOf(n.innerFrame()).places
+func (t *tree) dependsMay(n *node, depends *condition.Depends, wanted, failing bool) bool {
+	places := t.layoutOf(n.innerFrame()).places
 	return depends.May(wanted, func(task string, result condition.Result, wanted bool) bool {
 		other := n.child(places[task].index)
 		if other == nil || !other.settled() {
@@ -227,7 +227,7 @@ func (n *node) wouldBe(result, ending condition.Result) bool {
 // doubtStart reports a new node that was started although a run without failures may not start it.
 func (r *Run) doubtStart(n *node) {
 	switch {
-	case !r.current.Foresee:
+	case !r.foresee:
 	case n.Role == model.RoleRescue:
 		r.doubt(n, model.DoubtHandler, model.Unknown(r.state.DisplayName(n.parent.ID)+".status")+" is Failed or Error")
 	case n.Role == model.RoleHook:

@@ -21,10 +21,10 @@ type group struct {
 	unchecked bool
 }
 
-func (r *Run) groupOf(frame *node) *group {
+func (t *tree) groupOf(frame *node) *group {
 	family := frame.family()
 	if family.group == nil {
-		family.group = &group{depth: r.depth(frame)}
+		family.group = &group{depth: t.depth(frame)}
 	}
 	return family.group
 }
@@ -34,11 +34,11 @@ func (n *node) inFrame() bool {
 	return n.frame.isFrame() && (n.Role == model.RoleCall || n.Role == model.RoleItem)
 }
 
-func (r *Run) countStartInFrame(n *node) {
+func (t *tree) countStartInFrame(n *node) {
 	if !n.inFrame() {
 		return
 	}
-	g := r.groupOf(n.frame)
+	g := t.groupOf(n.frame)
 	if n.Kind != model.KindLoop {
 		g.slots.used++
 	} else if n.frame.Tolerate != "" {
@@ -63,7 +63,7 @@ func (r *Run) countEndInFrame(n *node) {
 		g.calls.End(n.Status.Outcome, n.Status.Ignored)
 		failed = g.calls.Failed > 0
 	} else {
-		failed = n.parent.brood.tally.Exceeds(n.parent.Budget) && n.frame.Tolerate == ""
+		failed = n.parent.childState.tally.Exceeds(n.parent.Budget) && n.frame.Tolerate == ""
 	}
 	if g.unchecked = true; failed && g.failure == nil {
 		g.failure = n

@@ -81,8 +81,8 @@ func (w globalWrite) cameAfter(n *node) bool {
 }
 
 // globalsOf lists the outputs of a node that have a globalName.
-func (r *Run) globalsOf(n *node) (globals []model.Global, err error) {
-	declared, outputs := r.outputsOf(n), &n.Status.Outputs
+func (e *evaluator) globalsOf(n *node) (globals []model.Global, err error) {
+	declared, outputs := e.outputsOf(n), &n.Status.Outputs
 	for _, d := range declared.Parameters {
 		if _, ok := outputs.Parameter(d.Name); ok && d.GlobalName != "" {
 			globals = append(globals, model.Global{Name: d.GlobalName, Output: d.Name})
@@ -94,7 +94,7 @@ func (r *Run) globalsOf(n *node) (globals []model.Global, err error) {
 		}
 	}
 	for i := range globals {
-		if globals[i].Name, err = r.inside(n).render(globals[i].Name); err != nil {
+		if globals[i].Name, err = e.inside(n).render(globals[i].Name); err != nil {
 			return nil, fmt.Errorf("globalName: %w", err)
 		}
 	}
@@ -141,12 +141,12 @@ func (r *Run) publishNewGlobals(kept *node) {
 
 // globalsSeen returns the globals for expressions. A node that goes on from
 // an earlier try is prepared without what the kept nodes wrote after it began.
-func (r *Run) globalsSeen() *model.Values {
-	n := r.current.dice.preparing
+func (e *evaluator) globalsSeen() *model.Values {
+	n := e.dice.preparing
 	if n == nil || n.AsOf == 0 {
-		return &r.state.Globals
+		return &e.state.Globals
 	}
-	now, kept := r.state.Globals, r.globals.kept
+	now, kept := e.state.Globals, e.globals.kept
 	seen := &model.Values{
 		Parameters: slices.DeleteFunc(slices.Clone(now.Parameters), func(p model.Parameter) bool {
 			return kept[globalName{p.Name, false}] != nil
@@ -155,7 +155,7 @@ func (r *Run) globalsSeen() *model.Values {
 			return kept[globalName{a.Name, true}] != nil
 		}),
 	}
-	for _, name := range r.globals.names {
+	for _, name := range e.globals.names {
 		writes := kept[name]
 		if before := sort.Search(len(writes), func(i int) bool { return writes[i].cameAfter(n) }); before > 0 {
 			writes[before-1].addTo(seen)

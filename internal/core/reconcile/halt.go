@@ -39,8 +39,8 @@ func (n *node) cleansUp() bool { return n.Role == model.RoleAlways || n.Role == 
 func (n *node) withinCleanup() bool { return n != nil && (n.cleansUp() || n.parent.withinCleanup()) }
 
 // stoppedByUser holds from when a request to stop is taken in, also once the run has ended.
-func (r *Run) stoppedByUser() bool {
-	status := &r.workflow().Status
+func (t *tree) stoppedByUser() bool {
+	status := &t.workflow().Status
 	return status.Reason == model.ReasonStopped || status.Halt != nil && status.Halt.Reason == model.ReasonStopped
 }
 
@@ -56,11 +56,11 @@ func (r *Run) haltBody(n *node, verdict model.Verdict) {
 		r.wait(n, model.ReasonStopping, own.Message)
 		r.wake(n)
 	}
-	if n.brood == nil {
+	if n.childState == nil {
 		return
 	}
 	// A daemon may be below a child that is long over.
-	for _, below := range slices.Concat(n.brood.children, n.brood.daemons) {
+	for _, below := range slices.Concat(n.childState.children, n.childState.daemons) {
 		if below != nil && !below.quiet() {
 			r.halt(below, verdict)
 		}
@@ -80,7 +80,7 @@ func (r *Run) windDown(n *node) {
 	switch {
 	case n.Status.InFlight():
 		r.current.plan.Stop = append(r.current.plan.Stop, model.Attempt{Node: n.ID, Number: n.Status.Attempt})
-	case n.brood != nil && (n.brood.tally.Running > 0 || !r.stopDaemons(n)):
+	case n.childState != nil && (n.childState.tally.Running > 0 || !r.stopDaemons(n)):
 	case n.Kind == model.KindLoop && n.handlersRunning():
 	case r.owesExitHandler(n):
 		r.startExitHandler(n)

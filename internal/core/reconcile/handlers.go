@@ -35,7 +35,7 @@ func (n *node) takesHandlers() bool {
 // runFinalHandlers runs rescue, always and the exit handler, each after the one before.
 func (r *Run) runFinalHandlers(n *node) bool {
 	call, perItem := n.call, n.Kind == model.KindLoop
-	rescued := call.Rescue != nil && !perItem && (n.Status.Phase.Unsuccessful() || r.current.Foresee) && n.parent.Status.Halt == nil
+	rescued := call.Rescue != nil && !perItem && (n.Status.Phase.Unsuccessful() || r.foresee) && n.parent.Status.Halt == nil
 	for _, handler := range [...]struct {
 		role   model.Role
 		suffix string

@@ -49,8 +49,8 @@ func (s scope) bindWorkflowArguments() error {
 }
 
 // bindInputs gives each input of a node's template its argument, or else its own value.
-func (r *Run) bindInputs(n *node, caller scope) error {
-	declared := r.template(n).Inputs
+func (e *evaluator) bindInputs(n *node, caller scope) error {
+	declared := e.template(n).Inputs
 	var unbound []model.Declaration
 	for _, d := range declared.Parameters {
 		value, err := caller.argument(n, d)
@@ -63,10 +63,10 @@ func (r *Run) bindInputs(n *node, caller scope) error {
 			return fmt.Errorf("argument %q: %w", d.Name, err)
 		}
 	}
-	if err := r.bindOwnValues(n, unbound); err != nil {
+	if err := e.bindOwnValues(n, unbound); err != nil {
 		return calleeError{err, model.ReasonEvaluationError}
 	}
-	return r.bindArtifacts(n, caller)
+	return e.bindArtifacts(n, caller)
 }
 
 func hasOwnValue(d model.Declaration) bool {
@@ -75,11 +75,11 @@ func hasOwnValue(d model.Declaration) bool {
 
 // bindOwnValues goes round for as long as one input's value lets another be
 // resolved, and leaves all the inputs in the order of their declarations.
-func (r *Run) bindOwnValues(n *node, unbound []model.Declaration) error {
+func (e *evaluator) bindOwnValues(n *node, unbound []model.Declaration) error {
 	if len(unbound) == 0 {
 		return nil
 	}
-	for s := r.inside(n); len(unbound) > 0; {
+	for s := e.inside(n); len(unbound) > 0; {
 		var failure error
 		before := len(unbound)
 		unbound = slices.DeleteFunc(unbound, func(d model.Declaration) bool {
@@ -96,7 +96,7 @@ func (r *Run) bindOwnValues(n *node, unbound []model.Declaration) error {
 		}
 	}
 	ordered := make([]model.Parameter, 0, len(n.Inputs.Parameters))
-	for _, d := range r.template(n).Inputs.Parameters {
+	for _, d := range e.template(n).Inputs.Parameters {
 		value, _ := n.Inputs.Parameter(d.Name)
 		ordered = append(ordered, model.Parameter{Name: d.Name, Value: value})
 	}
@@ -106,9 +106,9 @@ func (r *Run) bindOwnValues(n *node, unbound []model.Declaration) error {
 
 // takesWorkflowArguments holds for the entry point, and for an exit handler,
 // of the workflow or of a step, that has no arguments of its own.
-func (r *Run) takesWorkflowArguments(n *node) bool {
+func (t *tree) takesWorkflowArguments(n *node) bool {
 	own := n.call.Arguments
-	return n.call == &r.program.Entry || n.retried().Role == model.RoleExit && len(own.Parameters)+len(own.Artifacts) == 0
+	return n.call == &t.program.Entry || n.retried().Role == model.RoleExit && len(own.Parameters)+len(own.Artifacts) == 0
 }
 
 // argument returns errNoValue if the call has no such argument, or if all of it is an absent output.

@@ -9,8 +9,8 @@ import (
 // endsAsKept makes a new node a copy of an earlier try's, with all that is below it,
 // if that is kept. Nothing in it is evaluated again.
 func (r *Run) endsAsKept(n *node) bool {
-	p := r.pastOf(n)
-	if p == nil || !p.kept() || !r.fits(p, n.call) {
+	p := r.history.pastOf(n)
+	if p == nil || !p.kept() || !r.history.fits(p, n.call) {
 		return false
 	}
 	r.begin(n)
@@ -20,7 +20,7 @@ func (r *Run) endsAsKept(n *node) bool {
 	r.tellDialect(n)
 	whole := p.keeping == model.KeepWhole
 	for _, part := range p.parts {
-		if !part.follows() || part.keeping == model.KeepWhole && r.handlerFits(part, n.call) {
+		if !part.follows() || part.keeping == model.KeepWhole && r.history.handlerFits(part, n.call) {
 			r.copyTree(n, part)
 		} else {
 			whole = false
@@ -65,16 +65,16 @@ func (r *Run) copyNode(n *node, p *past) {
 }
 
 // addDefaultOutputs gives a kept step the outputs that a corrected definition added.
-func (r *Run) addDefaultOutputs(n *node) {
-	if r.template(n).Action == nil || n.Status.Phase != model.Succeeded {
+func (e *evaluator) addDefaultOutputs(n *node) {
+	if e.template(n).Action == nil || n.Status.Phase != model.Succeeded {
 		return
 	}
 	outputs := &n.Status.Outputs
-	for _, d := range r.outputsOf(n).Parameters {
+	for _, d := range e.outputsOf(n).Parameters {
 		if _, given := outputs.Parameter(d.Name); given || d.Default == nil {
 			continue
 		}
-		if value, err := r.inside(n).render(*d.Default); err == nil {
+		if value, err := e.inside(n).render(*d.Default); err == nil {
 			outputs.Parameters = append(slices.Clip(outputs.Parameters), model.Parameter{Name: d.Name, Value: value})
 		}
 	}
@@ -83,48 +83,23 @@ func (r *Run) addDefaultOutputs(n *node) {
 // copyEarlierAttempts lets a group go on in the attempt that it was in, so that the
 // steps which run again agree with the kept ones about retries and lastRetry.
 func (r *Run) copyEarlierAttempts(retry *node) {
-	p := r.pastOf(retry)
+	p := r.history.pastOf(retry)
 	if p == nil || retry.lastChild() != nil {
 		return
 	}
 	_, before := p.lastAttempt()
 	for _, attempt := range before {
 		shown := *attempt
-		if !r.fits(attempt, retry.call) { // Its steps can still be read in the earlier try.
+		if !r.history.fits(attempt, retry.call) { // Its steps can still be read in the earlier try.
 			shown.parts = nil
 		}
 		r.copyTree(retry, &shown)
 	}
 }
 
-// retriesUsed counts the retries that a Retry node has made of its own, since each try has the whole limit.
-func (r *Run) retriesUsed(retry *node) int {
-	used := retry.lastChild().Index
-	if p := r.pastOf(retry); p != nil && !p.kept() {
-		_, before := p.lastAttempt()
-		used -= len(before)
-	}
-	return used
-}
-
-// keptWithAllItNeeds holds for a kept call whose depends need not be judged again. That
-// could come out otherwise, since a kept daemon is not running, nor is any other kept task.
-func (r *Run) keptWithAllItNeeds(stage *node, index int, suffix string) bool {
-	if r.history.root == nil {
-		return false
-	}
-	for _, edge := range r.stageOf(stage).graph.Needs(index) {
-		if !stage.child(edge.Other).Kept {
-			return false
-		}
-	}
-	p := r.pastOf(&node{Node: &model.Node{Role: model.RoleCall, Suffix: suffix}, parent: stage})
-	return p != nil && p.kept() && r.fits(p, &r.stageOf(stage).calls[index])
-}
-
 // endsByHand ends a node that someone has marked as done.
 func (r *Run) endsByHand(n *node) bool {
-	p := r.pastOf(n)
+	p := r.history.pastOf(n)
 	if p == nil || p.byHand == nil || n.Template == "" {
 		return false
 	}
@@ -137,12 +112,6 @@ func (r *Run) endsByHand(n *node) bool {
 	}
 	r.conclude(n, verdict)
 	return true
-}
-
-// bypassesCache holds for a node that must run, though the cache has its own outputs of an earlier try.
-func (r *Run) bypassesCache(n *node) bool {
-	p := r.pastOf(n)
-	return p != nil && (p.keeping == model.KeepNothing || p.kept())
 }
 
 // reused reports whether a verdict is that of work which was done elsewhere.

@@ -24,9 +24,9 @@ type stage struct {
 	graph   *classify.Graph
 }
 
-func (r *Run) layOut() error {
-	r.layouts = map[*model.Group]*layout{}
-	for _, template := range r.program.Templates {
+func (t *tree) layOut() error {
+	t.layouts = map[*model.Group]*layout{}
+	for _, template := range t.program.Templates {
 		if template.Group == nil {
 			continue
 		}
@@ -39,7 +39,7 @@ func (r *Run) layOut() error {
 		if template.Group.Kind == model.KindDAG && len(l.stages) == 0 {
 			l.stages = []stage{{graph: classify.NewGraph(nil)}}
 		}
-		r.layouts[template.Group] = l
+		t.layouts[template.Group] = l
 	}
 	return nil
 }
@@ -67,14 +67,14 @@ func (l *layout) addStage(calls []model.Call) error {
 	return nil
 }
 
-func (r *Run) layoutOf(frame *node) *layout { return r.layouts[r.template(frame).Group] }
+func (t *tree) layoutOf(frame *node) *layout { return t.layouts[t.template(frame).Group] }
 
 // stageOf returns what a DAG or a StepGroup node runs.
-func (r *Run) stageOf(n *node) *stage {
+func (t *tree) stageOf(n *node) *stage {
 	if n.Kind == model.KindDAG {
-		return &r.layoutOf(n).stages[0]
+		return &t.layoutOf(n).stages[0]
 	}
-	return &r.layoutOf(n.parent).stages[n.Index]
+	return &t.layoutOf(n.parent).stages[n.Index]
 }
 
 // callNode returns the node of one of a frame's calls, or nil if it has none yet.

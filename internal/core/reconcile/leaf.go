@@ -72,9 +72,9 @@ func (r *Run) addContainers(pod *node, containers []model.ContainerResult) {
 }
 
 // judgeResponse applies an http step's successCondition.
-func (r *Run) judgeResponse(n *node, response *model.Response) model.Verdict {
-	s := r.inside(n)
-	request, err := fill(s, r.template(n).Action.HTTP)
+func (e *evaluator) judgeResponse(n *node, response *model.Response) model.Verdict {
+	s := e.inside(n)
+	request, err := fill(s, e.template(n).Action.HTTP)
 	if err != nil {
 		return evaluationError(err)
 	}
@@ -86,7 +86,7 @@ func (r *Run) judgeResponse(n *node, response *model.Response) model.Verdict {
 	if result := n.Status.Outputs.Result; result != nil {
 		body = *result
 	}
-	source := r.template(n).Action.HTTP.SuccessCondition
+	source := e.template(n).Action.HTTP.SuccessCondition
 	holds, err := s.with(map[string]any{
 		"request":  map[string]any{"method": request.Method, "url": request.URL, "body": request.Body, "headers": headers},
 		"response": map[string]any{"statusCode": response.StatusCode, "body": body, "headers": response.Headers},

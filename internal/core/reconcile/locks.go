@@ -55,22 +55,22 @@ func (r *Run) acquireLocks(n *node) bool {
 
 // startWaiting starts a template's timeout, which as in Argo counts the wait for its locks.
 func (r *Run) startWaiting(n *node) {
-	r.edit(n).QueuedAt = r.current.now
+	r.edit(n).QueuedAt = r.now
 	limit, err := r.lockTimeout(n)
 	switch {
 	case err != nil:
 		r.halt(n, evaluationError(err))
 	case limit > 0:
-		r.edit(n).Deadline = r.current.now.Add(limit)
+		r.edit(n).Deadline = r.now.Add(limit)
 		r.setTimer(n)
 	}
 }
 
-func (r *Run) lockTimeout(n *node) (time.Duration, error) {
+func (e *evaluator) lockTimeout(n *node) (time.Duration, error) {
 	if n.Kind == model.KindWorkflow || len(n.Locks) == 0 {
 		return 0, nil
 	}
-	return r.inside(n).duration("timeout", r.template(n).LockTimeout)
+	return e.inside(n).duration("timeout", e.template(n).LockTimeout)
 }
 
 // lockWait is how long the node waited for its locks, less the moment that taking free ones takes.
@@ -82,17 +82,17 @@ func (n *node) lockWait() time.Duration {
 }
 
 // afterLockWait shortens a node's time limit to what the wait has left of its timeout.
-func (r *Run) afterLockWait(n *node, limit time.Duration) time.Duration {
+func (e *evaluator) afterLockWait(n *node, limit time.Duration) time.Duration {
 	// It was read without error when the wait began.
-	if timeout, _ := r.lockTimeout(n); timeout > 0 && n.Kind.Leaf() {
+	if timeout, _ := e.lockTimeout(n); timeout > 0 && n.Kind.Leaf() {
 		return shorter(limit, max(timeout-n.lockWait(), time.Millisecond))
 	}
 	return limit
 }
 
 // withLockWait accounts for the part of a timeout that a node spent waiting.
-func (r *Run) withLockWait(n *node, verdict model.Verdict) model.Verdict {
-	if verdict.Reason == model.ReasonTimedOut && n.Kind.Leaf() && n.lockWait() > 0 && r.template(n).LockTimeout != "" {
+func (t *tree) withLockWait(n *node, verdict model.Verdict) model.Verdict {
+	if verdict.Reason == model.ReasonTimedOut && n.Kind.Leaf() && n.lockWait() > 0 && t.template(n).LockTimeout != "" {
 		verdict.Message += fmt.Sprintf("; before that it had waited %s for %s", n.lockWait(), model.LockNames(n.Locks))
 	}
 	return verdict
@@ -107,10 +107,9 @@ func (r *Run) grant(n *node) {
 			return
 		}
 		status := r.edit(n)
-		status.Held, status.GrantedAt, status.Deadline = len(n.Locks), r.current.now, 0
+		status.Held, status.GrantedAt, status.Deadline = len(n.Locks), r.now, 0
 	}
 	r.locks.setHolder(n, true)
-	r.confirmLocks(n)
 	r.wake(n)
 }
 
@@ -129,55 +128,10 @@ func (r *Run) breakDeadlock(n *node) {
 	r.halt(n, model.Verdict{Phase: model.Error, Reason: model.ReasonDeadlock, Message: message})
 }
 
-func (r *Run) confirmLocks(n *node) {
-	for _, waiter := range r.locks.unconfirmed[n] {
-		r.wake(waiter)
-	}
-	delete(r.locks.unconfirmed, n)
-}
-
-func (r *Run) releaseLocks(n *node) {
-	if len(n.Locks) > 0 {
-		r.locks.setHolder(n, false)
-		r.confirmLocks(n)
-	}
-}
-
-// awaitsLockAbove reports whether the node, or one above it, is unconfirmed.
-func (r *Run) awaitsLockAbove(n *node) bool {
-	for above := n; above != nil && len(r.locks.unconfirmed) > 0; above = above.parent {
-		if waiters, ok := r.locks.unconfirmed[above]; ok {
-			if !slices.Contains(waiters, n) {
-				r.locks.unconfirmed[above] = append(waiters, n)
-			}
-			return true
-		}
-	}
-	return false
-}
-
-// restoreLocks states the demand on every lock that the run has ever wanted. A holder asks again,
-// since under format 1 a run whose process had died lost its locks.
-func (r *Run) restoreLocks() {
-	r.locks = newLockTable()
-	for _, n := range r.nodes {
-		if len(n.Locks) == 0 {
-			continue
-		}
-		r.locks.setHolder(n, n.holdsLocks())
-		if n.holdsLocks() {
-			r.locks.unconfirmed[n] = nil
-		}
-		if n.holdsLocks() || n.Status.Reason == model.ReasonWaitingForLock {
-			r.locks.enqueue(n)
-		}
-	}
-}
-
 // owesExitHandler reports whether a run was stopped while it waited for its locks, and has an exit handler.
-func (r *Run) owesExitHandler(n *node) bool {
-	return n.Kind == model.KindWorkflow && n.Status.QueuedAt != 0 && r.entry() == nil &&
-		r.program.Entry.OnExit != nil && !r.state.Control.Terminated
+func (t *tree) owesExitHandler(n *node) bool {
+	return n.Kind == model.KindWorkflow && n.Status.QueuedAt != 0 && t.entry() == nil &&
+		t.program.Entry.OnExit != nil && !t.state.Control.Terminated
 }
 
 // startExitHandler runs that handler under the run's locks, as Argo does: it may undo what another holder relies on.

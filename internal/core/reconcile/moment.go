@@ -35,11 +35,11 @@ func (d *dice) Uint64() uint64 {
 // which run again agree with the kept ones on a generated name or a date.
 func (r *Run) prepare(n *node, resolve func(*node) error) error {
 	n.Seen = r.globals.published
-	p := r.pastOf(n)
+	p := r.history.pastOf(n)
 	if p != nil && p.sameMoment {
 		n.Seed, n.AsOf, n.Seen = p.Seed, cmp.Or(p.AsOf, p.CreatedAt), p.Seen
 	}
-	dice := &r.current.dice
+	dice := &r.dice
 	dice.preparing = n
 	err := resolve(n)
 	dice.preparing, dice.own = nil, nil
@@ -55,9 +55,9 @@ func (p *past) keepsWorkOfAnotherKey(key string) bool {
 }
 
 // timeSeen is the time for expressions.
-func (r *Run) timeSeen() time.Time {
-	if n := r.current.dice.preparing; n != nil && n.AsOf != 0 {
+func (e *evaluator) timeSeen() time.Time {
+	if n := e.dice.preparing; n != nil && n.AsOf != 0 {
 		return n.AsOf.Time()
 	}
-	return r.current.now.Time()
+	return e.now.Time()
 }

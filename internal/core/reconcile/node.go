@@ -1,8 +1,6 @@
 package reconcile
 
 import (
-	"errors"
-
 	"github.com/stile-workflows/stile/internal/core/classify"
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -21,8 +19,8 @@ type node struct {
 	call  *model.Call
 	// handlers are its hooks, its rescue, always and exit handlers, and a loop's betweens.
 	handlers []*node
-	// brood is nil until it has a child.
-	brood *brood
+	// childState is nil until it has a child.
+	childState *childState
 
 	awake, touched bool
 	// waiting is set while it is queued for one of the run's slots, and crowded for one of its frame's.
@@ -31,11 +29,11 @@ type node struct {
 	// recalling and recalled follow the look-up of its memo.
 	recalling, recalled bool
 	// may is set only by passes that foresee.
-	may leeway
+	may alternatives
 }
 
-// brood is what a node knows of its children.
-type brood struct {
+// childState is what a node knows of its children.
+type childState struct {
 	// children is indexed by Node.Index, and nil where one has not been created.
 	children []*node
 	tally    classify.Tally
@@ -81,19 +79,19 @@ func (n *node) innerFrame() *node {
 	return n.frame
 }
 
-// family returns the node's brood, which it creates if need be.
-func (n *node) family() *brood {
-	if n.brood == nil {
-		n.brood = &brood{}
+// family returns the node's childState, which it creates if need be.
+func (n *node) family() *childState {
+	if n.childState == nil {
+		n.childState = &childState{}
 	}
-	return n.brood
+	return n.childState
 }
 
 func (n *node) children() []*node {
-	if n.brood == nil {
+	if n.childState == nil {
 		return nil
 	}
-	return n.brood.children
+	return n.childState.children
 }
 
 func (n *node) child(index int) *node {
@@ -117,73 +115,4 @@ func (n *node) handler(role model.Role, index int) *node {
 		}
 	}
 	return nil
-}
-
-func (r *Run) template(n *node) *model.Template { return r.program.Templates[n.Template] }
-
-func (r *Run) workflow() *node { return r.nodes[model.WorkflowNode] }
-
-// attach gives a stored node its place in the tree.
-func (r *Run) attach(stored *model.Node) (*node, error) {
-	n := &node{Node: stored}
-	r.nodes = append(r.nodes, n)
-	if n.ID == model.WorkflowNode {
-		return n, nil
-	}
-	n.parent = r.nodes[n.Parent]
-	if n.frame = n.parent.innerFrame(); n.isHandler() {
-		n.frame = n.parent.frame // it is written beside the call that it handles, not in that call's template
-	}
-	if n.call = r.callOf(n); n.call == nil {
-		return nil, errors.New("no such call")
-	}
-	if n.Template != "" && r.template(n) == nil {
-		return nil, errors.New("no such template")
-	}
-	if n.isHandler() {
-		n.parent.handlers = append(n.parent.handlers, n)
-		return n, nil
-	}
-	family := n.parent.family()
-	for len(family.children) <= n.Index {
-		family.children = append(family.children, nil)
-	}
-	family.children[n.Index] = n
-	return n, nil
-}
-
-// callOf finds in the program the call that a node makes, or is a part of.
-func (r *Run) callOf(n *node) *model.Call {
-	switch parent := n.parent; {
-	case n.isHandler():
-		return handlerOf(parent.call, n)
-	case n.Role != model.RoleCall:
-		return parent.call
-	case parent.ID == model.WorkflowNode:
-		return &r.program.Entry
-	case n.Index < len(r.stageOf(parent).calls):
-		return &r.stageOf(parent).calls[n.Index]
-	default:
-		return nil
-	}
-}
-
-// handlerOf returns the handler of a call that has the role of h, or nil.
-func handlerOf(call *model.Call, h *node) *model.Call {
-	switch {
-	case call == nil:
-		return nil
-	case h.Role == model.RoleBetween && call.Loop != nil:
-		return call.Loop.Between
-	case h.Role == model.RoleHook && h.Index < len(call.Hooks):
-		return &call.Hooks[h.Index].Call
-	case h.Role == model.RoleRescue:
-		return call.Rescue
-	case h.Role == model.RoleAlways:
-		return call.Always
-	case h.Role == model.RoleExit:
-		return call.OnExit
-	default:
-		return nil
-	}
 }

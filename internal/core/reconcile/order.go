@@ -31,13 +31,13 @@ func inWaves(waves [][]*node) order {
 }
 
 // bodyOrder has a node's own work: its calls, its items with what ran between them, or its last attempt.
-func (r *Run) bodyOrder(n *node) order {
+func (t *nextTry) bodyOrder(n *node) order {
 	var waves [][]*node
 	switch n.Kind {
 	case model.KindDAG:
 		var o order
-		for i := range r.stageOf(n).calls {
-			o.members, o.needs = append(o.members, n.child(i)), append(o.needs, r.stageOf(n).graph.Needs(i))
+		for i := range t.stageOf(n).calls {
+			o.members, o.needs = append(o.members, n.child(i)), append(o.needs, t.stageOf(n).graph.Needs(i))
 		}
 		return o
 	case model.KindSteps:
@@ -117,11 +117,11 @@ func (o order) followedBy(such func(*node) bool) []bool {
 
 // failedTheDAG marks the tasks to which dagVerdict would trace a failure, on any path. It
 // looks past a task that failed in turn, such as one that rolls back and then fails the run.
-func (r *Run) failedTheDAG(dag *node) []bool {
-	stage := r.stageOf(dag)
+func (t *nextTry) failedTheDAG(dag *node) []bool {
+	stage := t.stageOf(dag)
 	guilty := make([]bool, len(stage.calls))
 	if dag.Tolerate != "" {
-		over := r.overBudget(dag)
+		over := t.overBudget(dag)
 		for i, task := range dag.children() {
 			guilty[i] = over && task != nil && task.outcomeNow().Unsuccessful() && !task.Status.Ignored
 		}
@@ -130,7 +130,7 @@ func (r *Run) failedTheDAG(dag *node) []bool {
 	for _, phase := range []model.Phase{model.Failed, model.Error} {
 		// No success is between an exposed task and a target, and no failure either if it is so directly.
 		exposed, directly := make([]bool, len(guilty)), make([]bool, len(guilty))
-		for _, target := range r.targets(dag) {
+		for _, target := range t.targets(dag) {
 			counts := !stage.calls[target].ContinuesOn(phase)
 			exposed[target], directly[target] = counts, counts
 		}

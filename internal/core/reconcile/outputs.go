@@ -24,8 +24,8 @@ func (r *Run) conclude(n *node, verdict model.Verdict) {
 }
 
 // outputsOf returns what a node's template declares.
-func (r *Run) outputsOf(n *node) model.Declarations {
-	return r.inside(n).withNames(r.template(n).Outputs)
+func (e *evaluator) outputsOf(n *node) model.Declarations {
+	return e.inside(n).withNames(e.template(n).Outputs)
 }
 
 // completeOutputs adds to what a node was given (by its process, or by whoever

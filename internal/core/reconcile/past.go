@@ -36,13 +36,15 @@ type earlierNode struct {
 // history is what a try takes from those before it.
 type history struct {
 	tries []model.Try
+	// program is the present try's.
+	program *model.Program
 	// root is the workflow's node. It is nil if nothing is taken.
 	root  *past
 	nodes map[earlierNode]*past
 }
 
 func newHistory(state *model.State) history {
-	h := history{tries: state.Earlier, nodes: map[earlierNode]*past{}}
+	h := history{tries: state.Earlier, program: state.Submission.Program, nodes: map[earlierNode]*past{}}
 	if state.Restart == nil {
 		return h
 	}
@@ -125,11 +127,11 @@ func (p *past) kept() bool {
 }
 
 // pastOf returns what a node takes from an earlier try, or nil. A step group has its template's.
-func (r *Run) pastOf(n *node) *past {
-	if r.history.root == nil || n.parent == nil {
-		return r.history.root
+func (h *history) pastOf(n *node) *past {
+	if h.root == nil || n.parent == nil {
+		return h.root
 	}
-	above := r.pastOf(n.parent)
+	above := h.pastOf(n.parent)
 	if above == nil || n.Role == model.RoleStage {
 		return above
 	}
@@ -145,4 +147,35 @@ func (r *Run) pastOf(n *node) *past {
 	default: // A further attempt is meant to run everything again.
 		return nil
 	}
+}
+
+// retriesUsed counts the retries that a Retry node has made of its own, since each try has the whole limit.
+func (h *history) retriesUsed(retry *node) int {
+	used := retry.lastChild().Index
+	if p := h.pastOf(retry); p != nil && !p.kept() {
+		_, before := p.lastAttempt()
+		used -= len(before)
+	}
+	return used
+}
+
+// bypassesCache holds for a node that must run, though the cache has its own outputs of an earlier try.
+func (h *history) bypassesCache(n *node) bool {
+	p := h.pastOf(n)
+	return p != nil && (p.keeping == model.KeepNothing || p.kept())
+}
+
+// keptWithAllItNeeds holds for a kept call whose depends need not be judged again. That
+// could come out otherwise, since a kept daemon is not running, nor is any other kept task.
+func (h *history) keptWithAllItNeeds(n *node, stage *stage, index int, suffix string) bool {
+	if h.root == nil {
+		return false
+	}
+	for _, edge := range stage.graph.Needs(index) {
+		if !n.child(edge.Other).Kept {
+			return false
+		}
+	}
+	p := h.pastOf(&node{Node: &model.Node{Role: model.RoleCall, Suffix: suffix}, parent: n})
+	return p != nil && p.kept() && h.fits(p, &stage.calls[index])
 }

@@ -30,7 +30,7 @@ func (s scope) pod(declared *model.Pod) (pod *model.Pod, limit time.Duration, er
 
 // awaitsRun reports whether a pass that foresees lacks a value that a patch needs.
 func (s scope) awaitsRun(patch *model.PodPatch) bool {
-	if !s.current.Foresee {
+	if !s.foresee {
 		return false
 	}
 	filled, _ := s.render(strings.Join(patch.Texts, "\n"))

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,17 +10,18 @@ import (
 
 // PassedOver tells what a user might expect a restart to run again, and it will not: the
 // failures that stay, and the kept steps that a corrected definition changes. Call it before applying the restart.
-func (r *Run) PassedOver(restart *model.Restart) (remarks []string) {
+func (r *Run) PassedOver(restart *model.Restart) []string {
+	return keptSteps{&r.tree, restart.Kept}.remarks(cmp.Or(restart.Program, r.program))
+}
+
+func (k keptSteps) remarks(program *model.Program) (remarks []string) {
 	var failed, changed []*node
 	differs := map[templateUse]bool{}
-	fit := r.fitting(r.program)
-	if restart.Program != nil {
-		fit = r.fitting(restart.Program)
-	}
-	for n := range r.keptSteps(restart) {
+	fit := k.fitting(program)
+	for n := range k.leaves() {
 		use := templateUse{n.call, n.Template}
 		if _, known := differs[use]; !known {
-			differs[use] = r.isChanged(n, fit)
+			differs[use] = k.isChanged(n, fit)
 		}
 		if n.Status.Phase.Unsuccessful() {
 			failed = append(failed, n)
@@ -28,28 +30,28 @@ func (r *Run) PassedOver(restart *model.Restart) (remarks []string) {
 		}
 	}
 	if len(failed) > 0 {
-		remarks = append(remarks, r.remark("the run had gone on past the failure of %s, which stays", failed))
+		remarks = append(remarks, k.remark("the run had gone on past the failure of %s, which stays", failed))
 	}
 	if len(changed) > 0 {
-		remarks = append(remarks, r.remark("the file changes %s, which had finished, and stays as it ended", changed))
+		remarks = append(remarks, k.remark("the file changes %s, which had finished, and stays as it ended", changed))
 	}
 	return remarks
 }
 
-func (r *Run) isChanged(n *node, fit fitting) bool {
+func (k keptSteps) isChanged(n *node, fit fitting) bool {
 	call, template := fit.counterpart(n)
 	if call == nil || template == nil {
 		return false
 	}
-	arguments := n.call != &r.program.Entry && jsonText(call.Arguments) != jsonText(n.call.Arguments)
-	return arguments || jsonText(template.Action) != jsonText(r.template(n).Action)
+	arguments := n.call != &k.program.Entry && jsonText(call.Arguments) != jsonText(n.call.Arguments)
+	return arguments || jsonText(template.Action) != jsonText(k.template(n).Action)
 }
 
-func (r *Run) remark(format string, steps []*node) string {
+func (k keptSteps) remark(format string, steps []*node) string {
 	const mostShown = 3
 	var names []string
 	for _, n := range steps[:min(len(steps), mostShown)] {
-		names = append(names, fmt.Sprintf("%.200s", model.ShortName(r.state.Submission.Name, r.state.NodeName(n.retried().ID))))
+		names = append(names, fmt.Sprintf("%.200s", model.ShortName(k.state.Submission.Name, k.state.NodeName(n.retried().ID))))
 	}
 	if more := len(steps) - mostShown; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

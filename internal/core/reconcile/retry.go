@@ -1,203 +1,136 @@
 package reconcile
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/stile-workflows/stile/internal/core/expression"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// pauseAfterInstantFailure keeps an attempt that fails without running anything from spinning.
-const pauseAfterInstantFailure = time.Second
+// Restart works out the changes that retry a run which has ended. Its error
+// says what is wrong with the request. The Run is of no use once they are applied.
+func (r *Run) Restart(mending model.Mending) (model.Changes, error) {
+	restart, err := newNextTry(&r.evaluator, &r.history).plan(mending)
+	return model.Changes{Restart: restart}, err
+}
 
-// advanceRetry makes one attempt after another. A set WakeAt records that the next has been decided on.
-func (r *Run) advanceRetry(n *node) {
-	for !n.ended() && n.Status.Halt == nil {
-		last := n.lastChild()
+func (t *nextTry) plan(mending model.Mending) (*model.Restart, error) {
+	switch phase := t.state.Status().Phase; {
+	case !phase.Terminal():
+		return nil, errors.New("it has not ended yet")
+	case phase == model.Succeeded && len(mending.From) == 0:
+		return nil, errors.New("it succeeded; name a step to run again from")
+	}
+	kept, err := t.keep(mending)
+	if err != nil {
+		return nil, err
+	}
+	if err := (keptSteps{&t.tree, kept}).checkVolumes(mending.Program != nil); err != nil {
+		return nil, err
+	}
+	restart := &model.Restart{By: mending.By, Kept: kept, LastAttempt: t.lastAttempt()}
+	if mending.Program == nil && len(mending.Parameters) == 0 {
+		return restart, nil
+	}
+	restart.Program, err = cmp.Or(mending.Program, t.program).WithParameters(mending.Parameters)
+	if err == nil && mending.Program != nil {
+		err = keptSteps{&t.tree, kept}.checkFit(restart.Program)
+	}
+	return restart, err
+}
+
+// keep lists what the next try takes from this one, and from those before it.
+func (t *nextTry) keep(mending model.Mending) ([]model.Kept, error) {
+	for _, name := range mending.From {
+		named, err := t.named(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range named {
+			t.from[n.retried()] = true
+		}
+	}
+	if mending.Skip == "" {
+		if len(mending.Outputs) > 0 {
+			return nil, errors.New("outputs are for a step that is marked as done; name the step")
+		}
+		return t.list(), nil
+	}
+	byHand, err := t.doneByHand(mending.Skip, mending.Outputs)
+	if err != nil {
+		return nil, err
+	}
+	t.byHand = t.nodes[byHand.Node]
+	return append(t.list(), byHand), nil
+}
+
+// named returns the nodes that a user means.
+func (t *nextTry) named(name string) ([]*node, error) {
+	var named []*node
+	for _, n := range t.nodes[1:] {
+		if t.state.GoesBy(n.ID, name) && !n.superseded() {
+			named = append(named, n)
+		}
+	}
+	if len(named) == 0 {
+		return nil, fmt.Errorf("it has no node named %q", name)
+	}
+	return named, nil
+}
+
+// superseded reports whether it is part of an attempt that another followed.
+func (n *node) superseded() bool {
+	for ; n != nil; n = n.parent {
+		if n.Role == model.RoleAttempt && n != n.parent.lastChild() && n.isFrame() {
+			return true
+		}
+	}
+	return false
+}
+
+// lastAttempt is the highest number that an attempt of the run has had.
+func (t *nextTry) lastAttempt() int {
+	last := t.attemptsBefore()
+	for _, n := range t.nodes {
+		last = max(last, n.Status.Attempt)
+	}
+	return last
+}
+
+func (t *tree) attemptsBefore() int {
+	if t.state.Restart == nil {
+		return 0
+	}
+	return t.state.Restart.LastAttempt
+}
+
+func (t *nextTry) doneByHand(name string, given []model.Parameter) (model.Kept, error) {
+	named, err := t.named(name)
+	if err != nil {
+		return model.Kept{}, err
+	}
+	n := named[0].retried()
+	switch {
+	case len(named) > 1:
+		return model.Kept{}, fmt.Errorf("%d nodes are named %q; give a full name, such as %q", len(named), name, t.state.NodeName(n.ID))
+	case n.Template == "":
+		return model.Kept{}, fmt.Errorf("%s did not run a template of its own, so it cannot be marked as done; name a step, or an item of a loop", name)
+	}
+	declared, outputs := t.outputsOf(n), &model.Outputs{}
+	for _, p := range given {
 		switch {
-		case last == nil:
-			r.startAttempt(n)
-		case last.daemoned() && !last.ended():
-			r.daemonize(n, last.Status.Outputs.IP)
-			return
-		case !last.settled():
-			return
-		case n.Status.WakeAt == 0:
-			r.decideRetry(n, last)
-		case r.asleep(n):
-			return
+		case slices.ContainsFunc(declared.Parameters, func(d model.Declaration) bool { return d.Name == p.Name }):
+			outputs.Parameters = append(outputs.Parameters, p)
+		case p.Name == "result":
+			outputs.Result = &p.Value
 		default:
-			r.wait(n, model.ReasonStarted, "")
-			r.startAttempt(n)
+			return model.Kept{}, fmt.Errorf("%s has no output %q", name, p.Name)
 		}
 	}
-}
-
-func (r *Run) startAttempt(retry *node) {
-	r.copyEarlierAttempts(retry)
-	index := len(retry.children())
-	n := r.create(retry, model.RoleAttempt, index, "("+strconv.Itoa(index)+")")
-	if r.endsAsKept(n) {
-		return
+	if lack := lackingOutput(declared, n.call, outputs); lack != "" {
+		return model.Kept{}, fmt.Errorf("to be marked as done, %s needs its %s", name, lack)
 	}
-	n.Template = retry.Template
-	if err := r.prepare(n, r.prepareAttempt); err != nil {
-		r.skip(n, evaluationError(err))
-	}
-	r.run(n)
-}
-
-func (r *Run) prepareAttempt(n *node) error {
-	if !r.inputsVaryByAttempt(n) {
-		n.Inputs = n.parent.Inputs
-	} else if err := r.bindInputs(n, r.around(n)); err != nil {
-		return err
-	}
-	return r.prepareBody(n)
-}
-
-// inputsVaryByAttempt reports whether they mention the attempt. All others are
-// resolved once, so that a random or a timed value stays the same.
-func (r *Run) inputsVaryByAttempt(n *node) bool {
-	use := templateUse{n.call, n.Template}
-	varies, known := r.varying[use]
-	if !known {
-		varies = mentionAttempt(n.call.Arguments) || mentionAttempt(r.template(n).Inputs)
-		r.varying[use] = varies
-	}
-	return varies
-}
-
-// templateUse is a call with the template that it chose.
-type templateUse struct {
-	call     *model.Call
-	template string
-}
-
-func mentionAttempt(declared model.Declarations) (mentions bool) {
-	note := func(references []expression.Reference, _ error) {
-		mentions = mentions || slices.ContainsFunc(references, func(r expression.Reference) bool {
-			root, _, _ := strings.Cut(r.Name, ".")
-			return root == "retries" || root == "lastRetry" || root == "pod"
-		})
-	}
-	for _, d := range declared.Parameters {
-		if d.Expression != "" {
-			note(expression.ExpressionReferences(d.Expression))
-		}
-	}
-	_, _ = mapTexts(declared, func(text string) (string, error) {
-		note(expression.References(text))
-		return text, nil
-	})
-	return mentions
-}
-
-// decideRetry ends a Retry node as its last attempt ended, or sets the time of the next.
-func (r *Run) decideRetry(n, last *node) {
-	at, verdict, err := r.nextAttempt(n, last)
-	if err != nil {
-		verdict = evaluationError(fmt.Errorf("retryStrategy: %w", err))
-	}
-	if err != nil || at == 0 {
-		outputs := &r.edit(n).Outputs
-		outputs.Values, outputs.Result, outputs.ExitCode = last.Status.Outputs.Values, last.Status.Outputs.Result, last.Status.Outputs.ExitCode
-		r.conclude(n, verdict)
-		return
-	}
-	if int(last.ID) >= r.current.recorded {
-		at = max(at, r.current.now.Add(pauseAfterInstantFailure))
-	}
-	r.sleepUntil(n, at)
-	r.wait(n, model.ReasonBackingOff, "the next attempt is at "+timestamp(at))
-}
-
-// nextAttempt returns when to try again, or else 0 and the verdict.
-func (r *Run) nextAttempt(n, last *node) (at model.Instant, verdict model.Verdict, err error) {
-	strategy, s := r.template(n).Retry, r.inside(n)
-	verdict = last.Status.Verdict
-	if wanted, err := s.wantsRetry(strategy, last); err != nil || !wanted {
-		return 0, verdict, err
-	}
-	giveUp := func(why string) model.Verdict {
-		if !verdict.Phase.Unsuccessful() {
-			return model.Verdict{Phase: model.Failed, Reason: model.ReasonRetriesExhausted, Message: "until does not hold, and " + why}
-		}
-		if verdict.Reason != model.ReasonAssertError {
-			// A retry inside this one may have said the same.
-			verdict.Reason, verdict.Message = model.ReasonRetriesExhausted, strings.TrimSuffix(verdict.Message, "; "+why)+"; "+why
-		}
-		return verdict
-	}
-	limit, err := s.integer("limit", strategy.Limit, math.MaxInt)
-	if err != nil || r.retriesUsed(n) >= limit {
-		return 0, giveUp("no retries are left"), err
-	}
-	delay, err := s.backoff(strategy, r.retriesUsed(n))
-	if err != nil {
-		return 0, verdict, err
-	}
-	at = r.current.now.Add(delay)
-	if end, err := r.retryDeadline(n); err != nil || end != 0 && at >= end {
-		return 0, giveUp("another attempt would exceed maxDuration"), err
-	}
-	return at, verdict, nil
-}
-
-func (s scope) wantsRetry(strategy *model.Retry, last *node) (bool, error) {
-	status := last.Status
-	if strategy.Until != "" {
-		if done, err := s.judging(last, status.Phase).holds(strategy.Until); err != nil || done {
-			return false, err
-		}
-		if !status.Phase.Unsuccessful() {
-			return true, nil
-		}
-	}
-	var covered bool
-	switch strategy.Policy {
-	case model.RetryAlways:
-		covered = status.Phase.Unsuccessful()
-	case model.RetryOnError:
-		covered = status.Phase == model.Error
-	case model.RetryOnTransientError:
-		covered = status.Reason == model.ReasonTransient
-	default:
-		covered = status.Phase == model.Failed
-	}
-	if !covered || strategy.Expression == "" {
-		return covered, nil
-	}
-	return s.holds(strategy.Expression)
-}
-
-func (s scope) backoff(strategy *model.Retry, retriesSoFar int) (time.Duration, error) {
-	const longest = 365 * 24 * time.Hour
-	delay, err := s.duration("backoff.duration", strategy.Delay)
-	if err != nil || delay == 0 {
-		return 0, err
-	}
-	factor, err := s.integer("backoff.factor", strategy.Factor, 1)
-	if err != nil {
-		return 0, err
-	}
-	ceiling, err := s.duration("backoff.cap", strategy.Cap)
-	if ceiling == 0 {
-		ceiling = longest
-	}
-	return time.Duration(min(float64(delay)*math.Pow(float64(max(factor, 1)), float64(retriesSoFar)), float64(ceiling))), err
-}
-
-// retryDeadline returns when a Retry node's maxDuration runs out, or 0.
-func (r *Run) retryDeadline(n *node) (model.Instant, error) {
-	maxDuration, err := r.inside(n).duration("backoff.maxDuration", r.template(n).Retry.MaxDuration)
-	if maxDuration == 0 {
-		return 0, err
-	}
-	return n.Status.StartedAt.Add(maxDuration), nil
+	return model.Kept{Try: len(t.state.Earlier), Node: n.ID, ByHand: outputs}, nil
 }

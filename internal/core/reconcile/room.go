@@ -17,7 +17,7 @@ type gate struct {
 // when it may. Because groups ask before they create each child, loops expand
 // no faster than their items run.
 func (r *Run) hasRoom(n *node) bool {
-	if r.awaitsLockAbove(n) {
+	if r.locks.awaitsAbove(n) {
 		return false
 	}
 	if r.slotIsFree() {

@@ -1,5 +1,8 @@
 // Package reconcile is the one scheduler: it runs a model.Program as a tree of nodes.
 //
+// A tree is the nodes, an evaluator fills tags from them, and only a Run changes them.
+// Beside it a lockTable has what it wants of locks, and a history what it takes from earlier tries.
+//
 // A pass applies its events, which wake the nodes that they concern, and
 // advances every woken node as far as it can go. A node that changes wakes
 // those that wait for it. Nothing else is visited.
@@ -10,10 +13,8 @@ package reconcile
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
-	"github.com/stile-workflows/stile/internal/core/condition"
 	"github.com/stile-workflows/stile/internal/core/expression"
 	"github.com/stile-workflows/stile/internal/core/mask"
 	"github.com/stile-workflows/stile/internal/core/queue"
@@ -22,19 +23,10 @@ import (
 
 // Run is a run's state, indexed for reconciling.
 type Run struct {
-	state   *model.State
-	program *model.Program
-	dialect Dialect
-	nodes   []*node
-
+	evaluator
+	history history
 	// secrets is the set of State.Secrets.
-	secrets     *mask.Set
-	expressions expression.Cache
-	whens       condition.Whens
-	layouts     map[*model.Group]*layout
-	varying     map[templateUse]bool
-	history     history
-	globals     globalHistory
+	secrets *mask.Set
 
 	awake   queue.FIFO[*node]
 	timers  queue.Priority[model.Instant, *node]
@@ -51,17 +43,12 @@ type Run struct {
 // pass is what lasts for one call of Reconcile.
 type pass struct {
 	model.Pass
-	now  model.Instant
-	dice dice
-	rand *rand.Rand
 	plan model.Plan
 	// recorded counts the nodes that existed before it; touched lists those of them that it changed.
 	recorded int
 	touched  []*node
 	// full is set once it is to start nothing more.
 	full bool
-	// allowance is shared by the expressions of one visit to a node.
-	allowance expression.Allowance
 	// upTo is a deadline that has passed, while the pass catches up with what came by then.
 	upTo model.Instant
 }
@@ -69,9 +56,7 @@ type pass struct {
 // Load indexes a state. The first pass then visits every node that has not ended.
 // The dialect is nil for a program that needs none.
 func Load(state *model.State, dialect Dialect) (*Run, error) {
-	r := &Run{state: state, program: state.Submission.Program, dialect: dialect, varying: map[templateUse]bool{}, reviving: map[*node][]*node{}}
-	r.history, r.globals = newHistory(state), newGlobalHistory(state)
-	r.secrets = mask.Of(state.Secrets...)
+	r := &Run{evaluator: newEvaluator(state, dialect), history: newHistory(state), secrets: mask.Of(state.Secrets...), reviving: map[*node][]*node{}}
 	if err := r.layOut(); err != nil {
 		return nil, err
 	}
@@ -91,7 +76,7 @@ func Load(state *model.State, dialect Dialect) (*Run, error) {
 			}
 		}
 	}
-	r.restoreLocks()
+	r.locks = newLockTable(r.nodes, r.wake)
 	return r, nil
 }
 
@@ -118,19 +103,14 @@ func (r *Run) restore(n *node) {
 // Record the plan's Changes before starting any of its effects, and before the
 // next call, since they point into the state. If that fails, discard the Run.
 func (r *Run) Reconcile(input model.Pass) model.Plan {
-	r.current = pass{
-		Pass:     input,
-		now:      model.At(input.Now),
-		recorded: len(r.nodes),
-	}
-	r.current.dice.pass.Seed(input.Seed, uint64(len(r.nodes)))
-	r.current.rand = rand.New(&r.current.dice)
+	r.current = pass{Pass: input, recorded: len(r.nodes)}
+	r.startPass(&input)
 	r.learnSecrets(input.Events)
 	if len(r.nodes) == 0 {
 		r.createWorkflow()
 	}
 	for i := range input.Events {
-		r.current.allowance = expression.Allowance{}
+		r.allowance = expression.Allowance{}
 		r.apply(&input.Events[i])
 	}
 	r.fireTimers()
@@ -165,7 +145,7 @@ func (r *Run) nextAwake() *node {
 
 // advance takes a node as far as it can go now. Calling it needlessly is harmless.
 func (r *Run) advance(n *node) {
-	r.current.allowance = expression.Allowance{}
+	r.allowance = expression.Allowance{}
 	if !n.ended() {
 		r.progress(n)
 	}
@@ -212,7 +192,7 @@ func (r *Run) finishPass() model.Plan {
 	plan.Locks = r.locks.changedDemands()
 	plan.WakeAt = r.nextTimer()
 	if r.current.full {
-		plan.WakeAt = r.current.now
+		plan.WakeAt = r.now
 	}
 	return plan
 }

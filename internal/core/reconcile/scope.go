@@ -15,7 +15,7 @@ import (
 // scope is a place in a run from which variables are read. It holds no values:
 // each is looked up in the tree when it is asked for.
 type scope struct {
-	*Run
+	*evaluator
 	// host is the node whose template the text is written in.
 	host *node
 	// callee is the node whose call the text is written in, if it is.
@@ -32,18 +32,6 @@ type scope struct {
 	unbound bool
 }
 
-// inside is the scope of a node's template.
-func (r *Run) inside(n *node) scope { return scope{Run: r, host: n} }
-
-// around is the scope of a node's call.
-func (r *Run) around(n *node) scope {
-	s := scope{Run: r, host: n.frame, callee: n}
-	if n = n.retried(); n.isHandler() {
-		s.self = n.parent
-	}
-	return s
-}
-
 func (s scope) judging(n *node, phase model.Phase) scope {
 	s.judged, s.judgedPhase = n, phase
 	return s
@@ -56,8 +44,8 @@ func (s scope) with(extra map[string]any) scope {
 
 func (s scope) env() expression.Env {
 	return expression.Env{
-		Scope: s, Now: s.timeSeen(), Rand: s.current.rand, Extra: s.extra,
-		Allowance: &s.current.allowance, Foresee: s.current.Foresee,
+		Scope: s, Now: s.timeSeen(), Rand: s.rand, Extra: s.extra,
+		Allowance: &s.allowance, Foresee: s.foresee,
 	}
 }
 
@@ -127,7 +115,7 @@ func (s scope) Lookup(name string) (string, error) {
 			return value, err
 		}
 	}
-	if s.current.Foresee {
+	if s.foresee {
 		if placeholder, ok := s.unforeseeable(name); ok {
 			return placeholder, nil
 		}

@@ -82,7 +82,7 @@ func (r *Run) maskedItem(loop *node, index int) string {
 	item := loop.loop().items.At(index)
 	words := item.Label()
 	if r.dialect != nil {
-		_, words = r.dialect.Label(Site{r, loop}, index, item.Text())
+		_, words = r.dialect.Label(r.site(loop), index, item.Text())
 	}
 	switch masked := r.secrets.HidePieces(words); {
 	case masked != words && r.dialect == nil:

@@ -19,43 +19,43 @@ func templateKey(call *model.Call, was string) string {
 }
 
 // fits reports whether a call has a place for all of a kept node's own work.
-func (r *Run) fits(p *past, call *model.Call) bool {
+func (h *history) fits(p *past, call *model.Call) bool {
 	if p.Role == model.RoleCall && p.Kind != model.KindSkipped && (p.Kind == model.KindLoop) != (call.Loop != nil) {
 		return false
 	}
-	template := r.program.Templates[templateKey(call, p.Template)]
+	template := h.program.Templates[templateKey(call, p.Template)]
 	switch {
 	case p.Template == "":
 	case template == nil:
 		return false
 	case p.Status.Reason == model.ReasonDoneByHand:
-	case !sameShape(r.history.tries[p.try].Program.Templates[p.Template], template):
+	case !sameShape(h.tries[p.try].Program.Templates[p.Template], template):
 		return false
 	}
 	return !slices.ContainsFunc(p.parts, func(part *past) bool {
-		return !part.follows() && !r.partFits(part, call, template, 0)
+		return !part.follows() && !h.partFits(part, call, template, 0)
 	})
 }
 
 // partFits is fits for what is below a call of a template, and for the handlers of that.
-func (r *Run) partFits(p *past, call *model.Call, template *model.Template, stage int) bool {
+func (h *history) partFits(p *past, call *model.Call, template *model.Template, stage int) bool {
 	switch p.Role {
 	case model.RoleStage:
-		return !slices.ContainsFunc(p.parts, func(step *past) bool { return !r.partFits(step, call, template, p.Index) })
+		return !slices.ContainsFunc(p.parts, func(step *past) bool { return !h.partFits(step, call, template, p.Index) })
 	case model.RoleBetween:
-		return r.handlerFits(p, call)
+		return h.handlerFits(p, call)
 	case model.RoleCall:
 		call = &template.Group.Stages[stage][p.Index]
 		if p.Suffix != "."+call.Name {
 			return false
 		}
 	}
-	return r.fits(p, call) && !slices.ContainsFunc(p.parts, func(h *past) bool { return h.follows() && !r.handlerFits(h, call) })
+	return h.fits(p, call) && !slices.ContainsFunc(p.parts, func(part *past) bool { return part.follows() && !h.handlerFits(part, call) })
 }
 
-func (r *Run) handlerFits(p *past, handled *model.Call) bool {
+func (h *history) handlerFits(p *past, handled *model.Call) bool {
 	call := handlerOf(handled, &node{Node: p.Node})
-	return call != nil && (p.Role != model.RoleHook || p.Suffix == ".hooks."+call.Name) && r.fits(p, call)
+	return call != nil && (p.Role != model.RoleHook || p.Suffix == ".hooks."+call.Name) && h.fits(p, call)
 }
 
 func sameShape(was, is *model.Template) bool {

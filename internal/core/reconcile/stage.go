@@ -35,12 +35,12 @@ func (r *Run) advanceStage(n *node) {
 	}
 }
 
-func (r *Run) frontierOf(n *node) *classify.Frontier {
+func (t *tree) frontierOf(n *node) *classify.Frontier {
 	family := n.family()
 	if family.frontier != nil {
 		return family.frontier
 	}
-	family.frontier = r.stageOf(n).graph.Frontier(r.targets(n))
+	family.frontier = t.stageOf(n).graph.Frontier(t.targets(n))
 	for i, child := range family.children {
 		switch {
 		case child == nil:
@@ -56,13 +56,13 @@ func (r *Run) frontierOf(n *node) *classify.Frontier {
 }
 
 // targets returns the calls that a stage is run for.
-func (r *Run) targets(n *node) []int {
+func (t *tree) targets(n *node) []int {
 	var targets []int
 	for name := range strings.FieldsSeq(n.Target) {
-		targets = append(targets, r.layoutOf(n).places[name].index)
+		targets = append(targets, t.layoutOf(n).places[name].index)
 	}
 	if targets == nil {
-		return r.stageOf(n).graph.Leaves()
+		return t.stageOf(n).graph.Leaves()
 	}
 	return targets
 }
@@ -71,9 +71,9 @@ func (r *Run) targets(n *node) []int {
 func (r *Run) offer(n *node, index int) {
 	suffix := "." + r.stageOf(n).calls[index].Name
 	switch {
-	case r.dependsHolds(n, index), r.keptWithAllItNeeds(n, index, suffix):
+	case r.dependsHolds(n, index), r.history.keptWithAllItNeeds(n, r.stageOf(n), index, suffix):
 		r.startCall(n, model.RoleCall, index, suffix)
-	case n.brood.frontier.Postpone(index):
+	case n.childState.frontier.Postpone(index):
 	default:
 		omitted := r.create(n, model.RoleCall, index, suffix)
 		r.skip(omitted, r.unmetDepends(omitted))
@@ -81,13 +81,13 @@ func (r *Run) offer(n *node, index int) {
 	}
 }
 
-func (r *Run) stepGroupVerdict(n *node) model.Verdict {
+func (t *tree) stepGroupVerdict(n *node) model.Verdict {
 	family := n.family()
 	switch {
 	case family.broken:
-		return r.blame(family.culprit, model.Error)
-	case family.tally.Failed > 0 && r.overBudget(n.frame):
-		return r.blame(family.culprit, model.Failed)
+		return t.blame(family.culprit, model.Error)
+	case family.tally.Failed > 0 && t.overBudget(n.frame):
+		return t.blame(family.culprit, model.Failed)
 	default:
 		return success(n)
 	}
@@ -96,14 +96,14 @@ func (r *Run) stepGroupVerdict(n *node) model.Verdict {
 // dagVerdict takes a DAG's phase from its targets. One that did not run stands
 // for what came before it, so a failure counts unless a success followed it on
 // every path, or the target's own continueOn covers it. A budget counts the failures instead.
-func (r *Run) dagVerdict(n *node) model.Verdict {
-	family, graph := n.family(), r.stageOf(n).graph
-	if failure := r.failedFast(n); failure != nil {
-		return r.blame(failure, model.Failed)
+func (t *tree) dagVerdict(n *node) model.Verdict {
+	family, graph := n.family(), t.stageOf(n).graph
+	if failure := t.failedFast(n); failure != nil {
+		return t.blame(failure, model.Failed)
 	}
 	if n.Tolerate != "" {
-		if r.overBudget(n) {
-			return r.blame(family.culprit, model.Failed)
+		if t.overBudget(n) {
+			return t.blame(family.culprit, model.Failed)
 		}
 		return success(n)
 	}
@@ -121,9 +121,9 @@ func (r *Run) dagVerdict(n *node) model.Verdict {
 			}
 		}
 	}
-	for _, target := range r.targets(n) {
+	for _, target := range t.targets(n) {
 		if culprit := culprits[target]; culprit != nil && !family.children[target].call.ContinuesOn(culprit.outcomeNow()) {
-			return r.blame(culprit, culprit.outcomeNow())
+			return t.blame(culprit, culprit.outcomeNow())
 		}
 	}
 	return success(n)

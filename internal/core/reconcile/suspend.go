@@ -24,7 +24,7 @@ func (r *Run) advanceSuspend(n *node) {
 	case duration == 0:
 		r.conclude(n, completed)
 	default:
-		r.sleepUntil(n, r.current.now.Add(duration))
+		r.sleepUntil(n, r.now.Add(duration))
 		r.wait(n, model.ReasonSuspended, "until "+timestamp(n.Status.WakeAt))
 	}
 }

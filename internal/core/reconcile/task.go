@@ -8,11 +8,11 @@ import (
 )
 
 // task fills in all that an executor needs for a leaf's next attempt.
-func (r *Run) task(n *node) (task model.Task, err error) {
-	template, s, submission := r.template(n), r.inside(n), &r.state.Submission
+func (e *evaluator) task(n *node) (task model.Task, err error) {
+	template, s, submission := e.template(n), e.inside(n), &e.state.Submission
 	task = model.Task{
 		Run: submission.ID, RunName: submission.Name, Host: submission.Host,
-		Node: n.ID, Try: len(r.state.Earlier), Attempt: max(n.Status.Attempt, r.attemptsBefore()) + 1, Name: r.state.NodeName(n.ID),
+		Node: n.ID, Try: len(e.state.Earlier), Attempt: max(n.Status.Attempt, e.attemptsBefore()) + 1, Name: e.state.NodeName(n.ID),
 		Inputs: n.Inputs.Artifacts, WantsResult: n.call.WantsResult || template.Memo != nil,
 	}
 	var patchedLimit time.Duration
@@ -24,7 +24,7 @@ func (r *Run) task(n *node) (task model.Task, err error) {
 	if err != nil {
 		return task, err
 	}
-	if task.Timeout, err = r.timeLimit(n); err != nil {
+	if task.Timeout, err = e.timeLimit(n); err != nil {
 		return task, err
 	}
 	task.Timeout = shorter(task.Timeout, patchedLimit)
@@ -68,8 +68,8 @@ func (s scope) completePod(task *model.Task) (err error) {
 	return nil
 }
 
-func (r *Run) configMapsOf(pod *model.Pod) map[string]map[string]string {
-	if len(r.program.ConfigMaps) == 0 {
+func (t *tree) configMapsOf(pod *model.Pod) map[string]map[string]string {
+	if len(t.program.ConfigMaps) == 0 {
 		return nil
 	}
 	named := map[string]map[string]string{}
@@ -77,7 +77,7 @@ func (r *Run) configMapsOf(pod *model.Pod) map[string]map[string]string {
 		if ref == nil {
 			return
 		}
-		if data, ok := r.program.ConfigMaps[ref.Name]; ok {
+		if data, ok := t.program.ConfigMaps[ref.Name]; ok {
 			named[ref.Name] = data
 		}
 	}
@@ -100,16 +100,16 @@ func (r *Run) configMapsOf(pod *model.Pod) map[string]map[string]string {
 }
 
 // timeLimit returns how long a node may run from now, or 0 for no limit.
-func (r *Run) timeLimit(n *node) (limit time.Duration, err error) {
+func (e *evaluator) timeLimit(n *node) (limit time.Duration, err error) {
 	var timeouts []string
 	switch {
 	case n.Kind == model.KindWorkflow:
-		timeouts = []string{r.program.Timeout}
+		timeouts = []string{e.program.Timeout}
 	case n.Kind.Leaf():
-		timeouts = r.template(n).Timeouts
+		timeouts = e.template(n).Timeouts
 	}
 	for _, text := range timeouts {
-		timeout, err := r.inside(n).duration("timeout", text)
+		timeout, err := e.inside(n).duration("timeout", text)
 		if err != nil {
 			return 0, err
 		}
@@ -119,13 +119,13 @@ func (r *Run) timeLimit(n *node) (limit time.Duration, err error) {
 }
 
 // withinMaxDuration shortens the limit of a repeated attempt to what is left of its strategy's maxDuration.
-func (r *Run) withinMaxDuration(n *node, limit time.Duration) time.Duration {
+func (e *evaluator) withinMaxDuration(n *node, limit time.Duration) time.Duration {
 	if n.Role != model.RoleAttempt || n.Index == 0 {
 		return limit
 	}
 	// It was read without error when the retry was decided on.
-	if end, _ := r.retryDeadline(n.parent); end != 0 {
-		return shorter(limit, max(end.Sub(r.current.now), time.Millisecond))
+	if end, _ := e.strategyOf(n.parent).deadline(); end != 0 {
+		return shorter(limit, max(end.Sub(e.now), time.Millisecond))
 	}
 	return limit
 }

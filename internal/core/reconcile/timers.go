@@ -7,7 +7,7 @@ import (
 )
 
 func (r *Run) due(at model.Instant) bool {
-	return at != 0 && at <= r.current.now && (r.current.upTo == 0 || at <= r.current.upTo)
+	return at != 0 && at <= r.now && (r.current.upTo == 0 || at <= r.current.upTo)
 }
 
 // setTimer wakes a node at its WakeAt and its Deadline. A timer is never
@@ -84,7 +84,7 @@ func (r *Run) startClock(n *node) {
 		r.halt(n, evaluationError(err))
 		r.windDown(n)
 	case limit > 0:
-		r.edit(n).Deadline = r.current.now.Add(limit)
+		r.edit(n).Deadline = r.now.Add(limit)
 		r.setTimer(n)
 	}
 }

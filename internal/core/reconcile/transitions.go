@@ -8,7 +8,7 @@ import (
 
 // create adds a pending node. Until the pass ends, all of it may still be changed.
 func (r *Run) create(parent *node, role model.Role, index int, suffix string) *node {
-	stored := &model.Node{ID: model.NodeID(len(r.nodes)), Role: role, Index: index, Suffix: suffix, CreatedAt: r.current.now}
+	stored := &model.Node{ID: model.NodeID(len(r.nodes)), Role: role, Index: index, Suffix: suffix, CreatedAt: r.now}
 	stored.Status.Phase = model.Pending
 	if parent != nil {
 		stored.Parent = parent.ID
@@ -47,10 +47,10 @@ func (r *Run) begin(n *node) {
 	status := r.edit(n)
 	status.Verdict = model.Verdict{Phase: model.Running, Reason: model.ReasonStarted}
 	if status.StartedAt == 0 {
-		status.StartedAt = r.current.now
+		status.StartedAt = r.now
 	}
-	if n.Role == model.RoleCall && n.parent != nil && n.parent.brood.frontier != nil {
-		n.parent.brood.frontier.Start(n.Index)
+	if n.Role == model.RoleCall && n.parent != nil && n.parent.childState.frontier != nil {
+		n.parent.childState.frontier.Start(n.Index)
 		r.wake(n.parent)
 	}
 }
@@ -59,10 +59,10 @@ func (r *Run) begin(n *node) {
 func (r *Run) finish(n *node, verdict model.Verdict) {
 	status := r.edit(n)
 	verdict.Message = r.secrets.HidePieces(verdict.Message) // before an expression can read it
-	status.Verdict, status.FinishedAt = verdict, r.current.now
+	status.Verdict, status.FinishedAt = verdict, r.now
 	status.WakeAt, status.Deadline, status.Halt, status.Owner = 0, 0, nil, ""
 	r.freeSlot(n)
-	r.releaseLocks(n)
+	r.locks.setHolder(n, false)
 	r.endRevival(n)
 	r.noteDaemonEnd(n)
 	if n.Memo != nil && verdict.Phase == model.Succeeded && !reused(verdict) {
@@ -90,23 +90,23 @@ func (r *Run) settle(n *node, outcome model.Phase) {
 // counted reports whether the node's parent keeps a tally of it.
 func (n *node) counted() bool { return n.parent != nil && !n.isHandler() }
 
-func (r *Run) countStart(n *node) {
+func (t *tree) countStart(n *node) {
 	if !n.counted() {
 		return
 	}
-	family := n.parent.brood
+	family := n.parent.childState
 	family.tally.Start()
 	if family.frontier != nil {
 		family.frontier.Claim(n.Index)
 	}
-	r.countStartInFrame(n)
+	t.countStartInFrame(n)
 }
 
 func (r *Run) countEnd(n *node) {
 	if !n.counted() {
 		return
 	}
-	family := n.parent.brood
+	family := n.parent.childState
 	family.tally.End(n.Status.Outcome, n.Status.Ignored)
 	family.tolerated = family.tolerated || n.Status.Reason == model.ReasonDespiteFailures
 	family.broken = family.broken || n.unborn()

@@ -198,7 +198,7 @@ func (s scope) nodeVariable(name string) (string, error) {
 	return "", expression.ErrForeign
 }
 
-func (r *Run) publicID(n *node) string { return r.state.PublicID(r.state.NodeName(n.ID)) }
+func (t *tree) publicID(n *node) string { return t.state.PublicID(t.state.NodeName(n.ID)) }
 
 // judgedVariable reads what failedWhen, until and metrics see of a node that has just ended.
 func (s scope) judgedVariable(name string) (string, error) {
@@ -210,7 +210,7 @@ func (s scope) judgedVariable(name string) (string, error) {
 	case "status":
 		return string(s.judgedPhase), nil
 	case "duration":
-		return seconds(s.current.now.Sub(status.StartedAt).Seconds()), nil
+		return seconds(s.now.Sub(status.StartedAt).Seconds()), nil
 	case "exitCode", "outputs.exitCode":
 		return exitCodeText(status.Outputs.ExitCode, ""), nil
 	case "result", "outputs.result":

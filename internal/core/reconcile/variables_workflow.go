@@ -81,7 +81,7 @@ func (s scope) progressVariable(name string) (string, error) {
 	case entry == nil:
 		return "", expression.ErrAbsent
 	case name == "duration":
-		return seconds(s.current.now.Sub(s.workflow().Status.StartedAt).Seconds()), nil
+		return seconds(s.now.Sub(s.workflow().Status.StartedAt).Seconds()), nil
 	case name == "status" && s.workflow().ended():
 		return string(s.workflow().Status.Phase), nil
 	case name == "status" && entry.ended():
@@ -158,7 +158,7 @@ func formatTime(at model.Instant, format string) (string, error) {
 }
 
 // failures lists the unsuccessful nodes as Argo does: as JSON, quoted once more.
-func (r *Run) failures() string {
+func (t *tree) failures() string {
 	type failure struct {
 		DisplayName  string      `json:"displayName"`
 		Message      string      `json:"message"`
@@ -168,12 +168,12 @@ func (r *Run) failures() string {
 		FinishedAt   string      `json:"finishedAt"`
 	}
 	var failures []failure
-	for _, n := range r.nodes {
+	for _, n := range t.nodes {
 		if n.Hidden || !n.Status.Phase.Unsuccessful() {
 			continue
 		}
-		f := failure{r.state.DisplayName(n.ID), n.Status.Message, "", n.Status.Phase, r.publicID(n), timestamp(n.Status.FinishedAt)}
-		if template := r.template(n); template != nil {
+		f := failure{t.state.DisplayName(n.ID), n.Status.Message, "", n.Status.Phase, t.publicID(n), timestamp(n.Status.FinishedAt)}
+		if template := t.template(n); template != nil {
 			f.TemplateName = template.Name
 		}
 		failures = append(failures, f)

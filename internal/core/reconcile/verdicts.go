@@ -22,7 +22,7 @@ func (n *node) outranks(other *node) bool {
 
 // blame is the verdict of a node that fails because of this child. The
 // message of the first cause travels up unchanged.
-func (r *Run) blame(child *node, phase model.Phase) model.Verdict {
+func (t *tree) blame(child *node, phase model.Phase) model.Verdict {
 	if always := child.handler(model.RoleAlways, 0); always != nil && !child.Status.Phase.Unsuccessful() {
 		child = always
 	}
@@ -32,7 +32,7 @@ func (r *Run) blame(child *node, phase model.Phase) model.Verdict {
 	case model.ReasonChildFailed, model.ReasonAssertError:
 	default:
 		verdict.Reason = model.ReasonChildFailed
-		verdict.Message = r.state.DisplayName(child.ID) + ": " + verdict.Message
+		verdict.Message = t.state.DisplayName(child.ID) + ": " + verdict.Message
 	}
 	return verdict
 }

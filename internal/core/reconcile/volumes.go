@@ -9,32 +9,32 @@ import (
 )
 
 // checkVolumes refuses a retry whose steps might miss the files of a kept step. A run's volumes are removed when it succeeds.
-func (r *Run) checkVolumes(kept []model.Kept, corrected bool) error {
-	removedAt := r.lastSuccess()
+func (k keptSteps) checkVolumes(corrected bool) error {
+	removedAt := k.lastSuccess()
 	if removedAt == 0 {
 		return nil
 	}
-	stays := make([]bool, len(r.nodes))
-	for _, k := range kept {
-		if k.Try == len(r.state.Earlier) && (k.ByHand != nil || k.How == model.KeepWhole || k.How == model.KeepBody) {
-			stays[k.Node] = true
+	stays := make([]bool, len(k.nodes))
+	for _, kept := range k.list {
+		if kept.Try == len(k.state.Earlier) && (kept.ByHand != nil || kept.How == model.KeepWhole || kept.How == model.KeepBody) {
+			stays[kept.Node] = true
 		}
 	}
 	needed, anyNeeded := map[string]bool{}, corrected
-	for _, n := range r.nodes {
+	for _, n := range k.nodes {
 		if stays[n.ID] {
 			continue
 		}
 		anyNeeded = anyNeeded || n.Kind == model.KindSkipped // Nobody knows what it will run.
-		for mount := range r.runMounts(n) {
+		for mount := range k.runMounts(n) {
 			needed[mount.Volume] = true
 		}
 	}
-	for n := range r.keptSteps(&model.Restart{Kept: kept}) {
-		for mount := range r.runMounts(n) {
+	for n := range k.leaves() {
+		for mount := range k.runMounts(n) {
 			if !mount.ReadOnly && n.Status.FinishedAt <= removedAt && (anyNeeded || needed[mount.Volume]) {
 				return fmt.Errorf("its volume %s was removed when it succeeded, with whatever %[2]s had written there; "+
-					"run that again too, with --from %[2]q", mount.Volume, r.state.DisplayName(n.retried().ID))
+					"run that again too, with --from %[2]q", mount.Volume, k.state.DisplayName(n.retried().ID))
 			}
 		}
 	}
@@ -42,9 +42,9 @@ func (r *Run) checkVolumes(kept []model.Kept, corrected bool) error {
 }
 
 // lastSuccess returns when the latest try that succeeded ended, or 0.
-func (r *Run) lastSuccess() model.Instant {
-	for try := r.state.Tries(); try > 0; try-- {
-		if status := r.state.Try(try).Status(); status.Phase == model.Succeeded {
+func (k keptSteps) lastSuccess() model.Instant {
+	for try := k.state.Tries(); try > 0; try-- {
+		if status := k.state.Try(try).Status(); status.Phase == model.Succeeded {
 			return status.FinishedAt
 		}
 	}
@@ -52,12 +52,12 @@ func (r *Run) lastSuccess() model.Instant {
 }
 
 // runMounts yields a step's mounts of volumeClaimTemplates.
-func (r *Run) runMounts(n *node) iter.Seq[model.Mount] {
+func (k keptSteps) runMounts(n *node) iter.Seq[model.Mount] {
 	return func(yield func(model.Mount) bool) {
 		if n.Kind != model.KindPod {
 			return
 		}
-		pod := r.template(n).Action.Pod
+		pod := k.template(n).Action.Pod
 		for _, container := range pod.All() {
 			for _, mount := range container.Mounts {
 				ofRun := slices.ContainsFunc(pod.Volumes, func(v model.Volume) bool { return v.Name == mount.Volume && v.Kind == model.VolumeOfRun })

@@ -29,25 +29,25 @@ func (r *Run) prepareWorkflow(n *node) (err error) {
 	if n.Locks, err = s.claims(r.program.Locks); err != nil {
 		return err
 	}
-	return s.computeLabels()
+	return r.computeLabels(s)
 }
 
 // computeLabels records the labels that hold tags, and then those of labelsFrom, which may read them.
-func (s scope) computeLabels() error {
+func (r *Run) computeLabels(s scope) error {
 	set := func(name, value string) {
-		control := s.editControl()
+		control := r.editControl()
 		if control.Labels == nil {
 			control.Labels = map[string]string{}
 		}
 		control.Labels[name] = value
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.program.Labels)) {
-		if value := s.renderIfPossible(s.program.Labels[name]); value != s.program.Labels[name] {
+	for _, name := range slices.Sorted(maps.Keys(r.program.Labels)) {
+		if value := s.renderIfPossible(r.program.Labels[name]); value != r.program.Labels[name] {
 			set(name, value)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.program.LabelsFrom)) {
-		value, err := s.evalText(s.program.LabelsFrom[name])
+	for _, name := range slices.Sorted(maps.Keys(r.program.LabelsFrom)) {
+		value, err := s.evalText(r.program.LabelsFrom[name])
 		if err != nil {
 			return fmt.Errorf("label %q: %w", name, err)
 		}
@@ -55,8 +55,6 @@ func (s scope) computeLabels() error {
 	}
 	return nil
 }
-
-func (r *Run) entry() *node { return r.workflow().child(0) }
 
 func (r *Run) advanceWorkflow(n *node) {
 	if r.entry() == nil {
@@ -105,6 +103,6 @@ func (r *Run) setPaused(paused bool) {
 func (r *Run) note(conditionType, message string) {
 	if !slices.ContainsFunc(r.state.Control.Conditions, func(c model.Condition) bool { return c.Type == conditionType }) {
 		control := r.editControl()
-		control.Conditions = append(control.Conditions, model.Condition{Type: conditionType, At: r.current.now, Message: message})
+		control.Conditions = append(control.Conditions, model.Condition{Type: conditionType, At: r.now, Message: message})
 	}
 }
