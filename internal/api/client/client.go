@@ -10,13 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	mathrand "math/rand/v2"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/stile-workflows/stile/internal/service"
 )
@@ -94,21 +94,18 @@ func (c *Client) send(ctx context.Context, r request, use func(*http.Response) e
 			return err
 		}
 	}
-	for try := 1; ; try++ {
-		request, err := c.prepare(ctx, r, body.Bytes())
-		if err != nil {
-			return err
+	pauses := &backoff.ExponentialBackOff{InitialInterval: c.backoff, MaxInterval: c.backoff << tries, Multiplier: 2, RandomizationFactor: 0.5}
+	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) { // The last error says more than that ctx has ended.
+		var request *http.Request
+		if request, err = c.prepare(ctx, r, body.Bytes()); err != nil {
+			return none, backoff.Permanent(err)
 		}
-		if err = c.exchange(request, use); err == nil || try == tries || !r.mayRepeat(err) {
-			return err
+		if err = c.exchange(request, use); err != nil && !r.mayRepeat(err) {
+			return none, backoff.Permanent(err)
 		}
-		wait := c.backoff << (try - 1)
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(wait/2 + mathrand.N(wait)):
-		}
-	}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithMaxTries(tries))
+	return err
 }
 
 func (c *Client) prepare(ctx context.Context, r request, body []byte) (*http.Request, error) {
