@@ -1,6 +1,6 @@
 package model
 
-// The limits of a run. Those that its author can meet are in docs/limits.md.
+// The limits of a run. Those that its author can meet are in docs/reference/limits.md.
 const (
 	// MaxValueBytes bounds a parameter, a result and a rendered text.
 	MaxValueBytes = 16 << 20

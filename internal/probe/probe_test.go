@@ -5,7 +5,7 @@
 //	argo/       what the controller of Argo Workflows v4.1.2 gave
 //	source/     what the source of that controller says it would give
 //	better/     what stile gives where Argo hangs, errs or reports a false success
-//	lifecycle/  what docs/rollouts.md says of the fields that stile adds
+//	lifecycle/  what docs/guides/rollouts.md says of the fields that stile adds
 package probe_test
 
 import (

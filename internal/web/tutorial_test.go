@@ -19,11 +19,11 @@ func printed(shown string) *regexp.Regexp {
 	return regexp.MustCompile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(shown)), "…", ".*") + `$`)
 }
 
-// TestTutorial does what docs/tutorial.md says, and expects what that shows.
+// TestTutorial does what docs/start/tutorial.md says, and expects what that shows.
 func TestTutorial(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	text, err := os.ReadFile("../../docs/tutorial.md")
+	text, err := os.ReadFile("../../docs/start/tutorial.md")
 	m.check(err)
 	var p *tab
 	for _, part := range tutorialPart.FindAllStringSubmatch(string(text), -1) {

@@ -71,7 +71,7 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 }
 
 func TestManualNamesEveryField(t *testing.T) {
-	manual, err := os.ReadFile(docs + "argo.md")
+	manual, err := os.ReadFile(docs + "argo/language.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +88,7 @@ func TestManualNamesEveryField(t *testing.T) {
 	for name, definition := range definitions {
 		for field := range definition.Properties {
 			if !named[field] {
-				t.Errorf("docs/argo.md does not name the field %s of %s", field, name)
+				t.Errorf("docs/argo/language.md does not name the field %s of %s", field, name)
 			}
 		}
 	}
