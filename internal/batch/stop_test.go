@@ -92,7 +92,8 @@ func TestRetryingAStoppedRowStartsNoOther(t *testing.T) {
 	first.Nodes = []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Failed}}}}
 	second := *first
 	second.Restart, second.Nodes = &model.Restart{}, []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Succeeded}}}}
-	if err := errors.Join(r.TellOwnerOnly(ctx, first), r.TellOwner(ctx, &second)); err != nil || len(r.Names()) != 1 {
+	triggertest.Must(r.b.Fold(ctx, first))(t)
+	if err := r.TellOwner(ctx, &second); err != nil || len(r.Names()) != 1 {
 		t.Fatalf("the runs are %q; %v", r.Names(), err)
 	}
 	r.expect("Running 1+0 of 3")
