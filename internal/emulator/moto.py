@@ -13,6 +13,7 @@ import boto3
 from moto.awslambda.models import LambdaFunction
 from moto.cloudformation import parsing
 from moto.core.config import default_user_config
+from moto.efs.models import AccessPoint
 from moto.events.models import Rule
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from moto.stepfunctions import models
@@ -70,6 +71,11 @@ class HTTPAPI:
 
 
 parsing.get_model_map()["AWS::ApiGatewayV2::Api"] = HTTPAPI
+
+# An access point that CloudFormation made would have no id to refer to, and its owner as text.
+AccessPoint.physical_resource_id = property(lambda self: self.access_point_id)
+describe_access_point = AccessPoint.info_json
+AccessPoint.info_json = lambda self: describe_access_point(self) | {"RootDirectory": {"Path": self.root_directory["Path"]}}
 
 # moto has a rule with a schedule match every event, and then fails PutEvents for want of a way to its function.
 Rule.send_to_targets = lambda *_, **__: None
