@@ -68,8 +68,8 @@ func (u terminal) lints() {
 	lint := "lint --aws --endpoint " + u.endpoint
 	u.stile(0, lint+" accounts.yaml", `"nobody.knows" has no role in this stack`)
 	refusals := []string{`does not run the image registry.invalid/app:1`, `read the secret "unlisted"`}
-	if said := u.stile(1, lint+" commands/foreign.yaml", refusals...); strings.Contains(said, `the volume "cache"`) {
+	if said := u.stile(2, lint+" commands/foreign.yaml", refusals...); strings.Contains(said, `the volume "cache"`) {
 		u.Errorf("a volume that the stack maps was refused:\n%s", said)
 	}
-	u.stile(1, "submit commands/foreign.yaml", refusals...)
+	u.stile(2, "submit commands/foreign.yaml", refusals...)
 }
