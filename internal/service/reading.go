@@ -91,7 +91,15 @@ func (r *reading) refresh(ctx context.Context, runs *journal.Runs) (err error) {
 		return err
 	}
 	r.note(entries)
-	return nil
+	if len(entries) > 0 || r.journal.State.Status().Phase.Terminal() {
+		return nil
+	}
+	// A run that was damaged since it was read is closed with no entry. Only reading it again shows that.
+	if open, err := runs.IsOpen(ctx, r.id); open || err != nil {
+		return err
+	}
+	r.journal = nil
+	return r.refresh(ctx, runs)
 }
 
 // note takes in the journal's last entries.
