@@ -68,6 +68,7 @@ func (e *ecs) create(ctx context.Context, k *task, c containerDefinition, volume
 		args = append(args, "--cap-add", "CAP_"+capability)
 	}
 	for _, m := range c.MountPoints {
+		args = append(args, "--perms", "0755", "--dir", m.ContainerPath) // A bind would make the folders above it for root alone.
 		args = append(args, map[bool]string{false: "--bind", true: "--ro-bind"}[m.ReadOnly], volumes[m.SourceVolume], m.ContainerPath)
 	}
 	if c.ReadonlyRootFilesystem {

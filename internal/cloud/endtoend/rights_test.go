@@ -71,6 +71,9 @@ func checkCalls(t *testing.T, r *rig, all policies) {
 	seen, callers := map[use]bool{}, map[string]bool{}
 	for _, call := range r.emulator.Calls() {
 		u := use{call.Caller, call.Service + ":" + call.Action, r.resourceOf(call)}
+		if u.action == "sts:GetCallerIdentity" { // It takes no right.
+			continue
+		}
 		if strings.HasPrefix(u.caller, sessionKey) {
 			u.caller = accountRole
 		}
