@@ -18,11 +18,9 @@ func main() {
 	settings, config := function.Settings(), function.AWS()
 	hub, home := hosted.New(settings, config, scheduler.New(config, scheduler.Settings(settings.Schedules)))
 	sweeper := &sweep.Sweeper{Runs: home.Runs, Machine: machine.NewClient(config, settings.Machine), Home: home, Retention: settings.Retention}
-	chores := map[string]sweep.Chore{
-		"retention": hub.Expire,
-		"batches":   hub.Batches.Heal,
-		"schedules": hub.Schedules.Heal,
-		"instances": hub.Instances.Heal,
+	chores := map[string]sweep.Chore{"retention": hub.Expire}
+	for kind, owner := range hub.Owners {
+		chores[kind] = owner.Heal
 	}
 	if settings.Fargate != nil {
 		chores["volumes"] = fargate.NewVolumeSweeper(settings, config, home.Runs).Sweep

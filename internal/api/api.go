@@ -4,7 +4,6 @@
 package api
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,23 +16,11 @@ import (
 
 	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
-	"github.com/stile-workflows/stile/internal/view"
 )
-
-// Runs is the part of the service that a home may wrap with what only it knows.
-type Runs interface {
-	Get(ctx context.Context, name string, page service.NodePage) (*view.Run, error)
-	Runs(ctx context.Context, filter service.Filter) (view.List, error)
-	Mend(ctx context.Context, name string, correction service.Correction) (view.Receipt, error)
-	Delete(ctx context.Context, name string) error
-}
 
 // Config is what New needs. Only Hub is required.
 type Config struct {
 	Hub *hub.Hub
-	// Runs, if set, is used in place of the Hub's.
-	Runs Runs
 	// Host is how submissions run on a laptop. Callers may choose another
 	// runtime, except host, and add entry points, but no mounts.
 	Host model.Host
@@ -67,9 +54,6 @@ func (s *server) register() {
 }
 
 func newServer(config Config) *server {
-	if config.Runs == nil {
-		config.Runs = config.Hub
-	}
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}

@@ -28,10 +28,10 @@ func (s *server) batchRoutes() {
 		if err != nil {
 			return nil, err
 		}
-		return fitBatch(s.Hub.Batches.Submit(ctx, request))
+		return fitBatch(s.Hub.Batches().Submit(ctx, request))
 	})
 	handle(s, ListBatches, func(ctx context.Context, in *After) (*body[batch.Page], error) {
-		page, err := s.Hub.Batches.List(ctx, in.Continue)
+		page, err := s.Hub.Batches().List(ctx, in.Continue)
 		if items, cut := fitPage(page.Items); cut {
 			page = batch.Page{Items: items, Continue: items[len(items)-1].Name}
 		}
@@ -44,22 +44,22 @@ func (s *server) batchRoutes() {
 	},
 	) (*body[batch.Batch], error) {
 		if in.Brief {
-			return reply(s.Hub.Batches.Progress(ctx, in.Name))
+			return reply(s.Hub.Batches().Progress(ctx, in.Name))
 		}
-		return reply(s.Hub.Batches.Get(ctx, in.Name, in.Continue))
+		return reply(s.Hub.Batches().Get(ctx, in.Name, in.Continue))
 	})
 	handle(s, StopBatch, func(ctx context.Context, in *struct {
 		Named
 		Body *Reason
 	},
 	) (*body[batch.Batch], error) {
-		return reply(s.Hub.Batches.Stop(ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
+		return reply(s.Hub.Batches().Stop(ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
 	})
 	handle(s, RetryBatch, func(ctx context.Context, in *Named) (*body[batch.Batch], error) {
-		return fitBatch(s.Hub.Batches.Retry(ctx, in.Name))
+		return fitBatch(s.Hub.Batches().Retry(ctx, in.Name))
 	})
 	handle(s, DeleteBatch, func(ctx context.Context, in *Named) (*struct{}, error) {
-		return done(s.Hub.Batches.Delete(ctx, in.Name))
+		return done(s.Hub.Batches().Delete(ctx, in.Name))
 	})
 }
 

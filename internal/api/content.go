@@ -56,7 +56,7 @@ func (s *server) whole(ctx context.Context, in *valueInput) (document any, input
 		}
 		return node, node.Inputs, node.Outputs, nil
 	}
-	run, err := s.Runs.Get(ctx, in.Name, service.NodePage{Limit: 1, Try: in.Try})
+	run, err := s.Hub.Get(ctx, in.Name, service.NodePage{Limit: 1, Try: in.Try})
 	if err != nil {
 		return nil, inputs, outputs, err
 	}

@@ -23,9 +23,9 @@ spec:
   - name: up
     container: {command: [sh, -c, 'seq 600000 > big']}
     outputs: {parameters: [{name: big, valueFrom: {path: big}}, {name: small, value: whole}]}`)}}
-	_, err := r.home.Instances.Change(t.Context(), request)
+	_, err := r.home.Instances().Change(t.Context(), request)
 	r.must(err)
-	if whole := instancetest.Settle(t, r.home.Instances, "x"); !strings.HasSuffix(whole.Status.Items[0].Outputs["big"], "\n600000") {
+	if whole := instancetest.Settle(t, r.home.Instances(), "x"); !strings.HasSuffix(whole.Status.Items[0].Outputs["big"], "\n600000") {
 		t.Error("the output is not kept whole")
 	}
 	r.expect(r.call("GET /v1/instances/x", ""), 200, `"truncated":true`, `"small":"whole"`, `"big":"1\n2\n`)

@@ -19,7 +19,7 @@ func (s *server) retry(ctx context.Context, in *withBody[Mending]) (*body[view.R
 			return nil, newError(http.StatusForbidden, `skipping an approval, or a node that may hold one, needs the permission "approve" as well; with IAM, add /admin to the endpoint`)
 		}
 	}
-	return reply(fitReceipt(s.Runs.Mend(ctx, in.Name, service.Correction{
+	return reply(fitReceipt(s.Hub.Mend(ctx, in.Name, service.Correction{
 		Mending: model.Mending{From: m.From, Skip: m.Skip, Outputs: m.Outputs, Parameters: m.Parameters, By: requestBy(ctx, "").By},
 		File:    m.File.file(), Library: files(m.Library),
 	})))

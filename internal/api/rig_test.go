@@ -41,7 +41,7 @@ func newRig(t *testing.T) *rig {
 	r.home, err = laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: environ})
 	r.must(err)
 	t.Cleanup(func() { r.must(r.home.Close()) })
-	warm := api.New(api.Config{Hub: r.home.Hub, Runs: r.home})
+	warm := api.New(api.Config{Hub: r.home.Hub})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		handler, caller := warm, api.Caller{Name: "the-caller", Permissions: api.Permissions}
 		if r.cold {

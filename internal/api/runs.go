@@ -47,14 +47,14 @@ func (s *server) runRoutes() {
 	handle(s, ListRuns, s.listRuns)
 
 	handle(s, GetRun, func(ctx context.Context, in *getInput) (*body[*view.Run], error) {
-		return reply(s.Runs.Get(ctx, in.Name, service.NodePage{Continue: in.Continue, Limit: in.Limit, Bytes: pageBytes, Since: in.Since, Try: in.Try}))
+		return reply(s.Hub.Get(ctx, in.Name, service.NodePage{Continue: in.Continue, Limit: in.Limit, Bytes: pageBytes, Since: in.Since, Try: in.Try}))
 	})
 
 	handle(s, GetLogs, func(ctx context.Context, in *logsInput) (*body[view.LogPage], error) {
 		return reply(s.Hub.LogPage(ctx, in.Name, service.LogQuery{Node: in.Node, Try: in.Try, Follow: in.Follow, Continue: in.Continue}))
 	})
 
-	handle(s, DeleteRun, func(ctx context.Context, in *RunPath) (*struct{}, error) { return done(s.Runs.Delete(ctx, in.Name)) })
+	handle(s, DeleteRun, func(ctx context.Context, in *RunPath) (*struct{}, error) { return done(s.Hub.Delete(ctx, in.Name)) })
 }
 
 func (s *server) listRuns(ctx context.Context, in *listInput) (*body[view.List], error) {
@@ -66,7 +66,7 @@ func (s *server) listRuns(ctx context.Context, in *listInput) (*body[view.List],
 	for _, phase := range in.Phases {
 		filter.Phases = append(filter.Phases, model.Phase(phase))
 	}
-	list, err := s.Runs.Runs(ctx, filter)
+	list, err := s.Hub.Runs(ctx, filter)
 	for _, run := range list.Items {
 		run.Fit()
 	}

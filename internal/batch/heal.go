@@ -103,6 +103,9 @@ func (b *Batches) Continue(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	if h.Value.Round.Stop != nil { // Its rows are taken up as they are stopped.
+		return b.advance(ctx, h.Value, unbounded)
+	}
 	open, err := b.runs.Journals().Open.Survey(ctx, store.Query{})
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 )
 
@@ -24,9 +24,9 @@ func (a *app) batchCommand() *cobra.Command {
 		a.submitBatchCommand(),
 		listing[batch.Batch]{
 			plural: "batches",
-			page: func(ctx context.Context, h hub, after string) ([]batch.Batch, string, error) {
-				a.expireBatches(ctx)
-				page, err := h.batches.List(ctx, after)
+			page: func(ctx context.Context, backend hub.Interface, after string) ([]batch.Batch, string, error) {
+				a.place().expire(ctx)
+				page, err := backend.Batches().List(ctx, after)
 				return page.Items, page.Continue, err
 			},
 			name: func(b batch.Batch) string { return b.Name },
@@ -38,26 +38,18 @@ func (a *app) batchCommand() *cobra.Command {
 		a.getBatchCommand(),
 		a.stopBatchCommand(),
 		a.startBatchCommand("retry NAME", "Run the rows that failed or that a stop left, with the stored templates as they are now",
-			func(ctx context.Context, h hub, args []string) (batch.Batch, error) {
-				return h.batches.Retry(ctx, args[0])
+			func(ctx context.Context, backend hub.Interface, args []string) (batch.Batch, error) {
+				return backend.Batches().Retry(ctx, args[0])
 			}),
 		a.startBatchCommand("continue NAME", "Take up a batch that was interrupted, or whose process died",
-			func(ctx context.Context, h hub, args []string) (batch.Batch, error) {
-				return h.batches.Progress(ctx, args[0])
+			func(ctx context.Context, backend hub.Interface, args []string) (batch.Batch, error) {
+				return backend.Batches().Progress(ctx, args[0])
 			}),
 		a.eachNamed("delete", "deleted", "Remove batches, so that no more of their rows start; their runs are kept",
-			func(ctx context.Context, h hub, name string) error { return h.batches.Delete(ctx, name) }),
+			func(ctx context.Context, backend hub.Interface, name string) error {
+				return backend.Batches().Delete(ctx, name)
+			}),
 	)
-}
-
-// expireBatches removes the batches on this machine whose time is up.
-func (a *app) expireBatches(ctx context.Context) {
-	if a.home == nil {
-		return
-	}
-	if err := a.home.Batches.Expire(ctx); err != nil {
-		a.err.Warning("expired batches were not removed: " + err.Error())
-	}
 }
 
 func (a *app) submitBatchCommand() *cobra.Command {
@@ -65,7 +57,7 @@ func (a *app) submitBatchCommand() *cobra.Command {
 	var parallelism int
 	var key, encoding string
 	command := a.startBatchCommand("submit TEMPLATE FILE", "Start one run for each row of a CSV, TSV or JSON Lines file",
-		func(ctx context.Context, h hub, args []string) (batch.Batch, error) {
+		func(ctx context.Context, backend hub.Interface, args []string) (batch.Batch, error) {
 			if parallelism < 1 {
 				return batch.Batch{}, refuse("--parallelism must be at least 1")
 			}
@@ -78,8 +70,8 @@ func (a *app) submitBatchCommand() *cobra.Command {
 				return batch.Batch{}, err
 			}
 			submission.Key = key
-			a.expireBatches(ctx)
-			return h.batches.Submit(ctx, batch.Request{Submission: submission, Sheet: sheet, Parallelism: parallelism})
+			a.place().expire(ctx)
+			return backend.Batches().Submit(ctx, batch.Request{Submission: submission, Sheet: sheet, Parallelism: parallelism})
 		})
 	command.Long = `Start one run for each row of FILE, whose header names the template's parameters. An empty
 cell leaves its parameter to -p or to the template. TEMPLATE is the name of a stored template,
@@ -108,28 +100,22 @@ func readBatchSubmission(given *submissionFlags, template string) (service.Submi
 }
 
 // startBatchCommand is a command that has a batch go on, and then follows it if it should.
-func (a *app) startBatchCommand(use, short string, start func(context.Context, hub, []string) (batch.Batch, error)) *cobra.Command {
+func (a *app) startBatchCommand(use, short string, start func(context.Context, hub.Interface, []string) (batch.Batch, error)) *cobra.Command {
 	var format string
 	var wait bool
 	command := &cobra.Command{
 		Use: use, Short: short, Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
-			b, err := start(ctx, h, args)
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+			b, err := start(ctx, backend, args)
 			if err != nil {
 				return err
 			}
 			a.err.Problems(b.Warnings)
-			follow := wait || a.endpoint == ""
-			if follow {
-				err := a.followBatch(ctx, h, b.Name, func() error { return a.home.Batches.Continue(ctx, b.Name) })
-				if errors.Is(err, errInterrupted) && a.endpoint == "" {
-					a.err.Note(fmt.Sprintf("the batch is interrupted; take it up with: stile batch continue %[1]s; or end it with: stile batch stop %[1]s", b.Name))
-				}
-				if err != nil {
-					return err
-				}
+			stayed, err := a.place().stayWithBatch(ctx, b.Name, wait)
+			if err != nil {
+				return err
 			}
-			if b, err = a.printBatch(ctx, h, b.Name, format); err == nil && follow && b.Phase.Unsuccessful() {
+			if b, err = a.printBatch(ctx, backend, b.Name, format); err == nil && stayed && b.Phase.Unsuccessful() {
 				return errFailed
 			}
 			return err
@@ -140,51 +126,27 @@ func (a *app) startBatchCommand(use, short string, start func(context.Context, h
 	return command
 }
 
-// followBatch shows a batch's progress until it ends. On this machine it
-// calls drive now and then, which sees that its runs are driven.
-func (a *app) followBatch(ctx context.Context, h hub, name string, drive func() error) error {
-	interrupt, release := catchInterrupts()
-	defer release()
-	const reportEvery = 3 * time.Second
-	poll := 50 * time.Millisecond
-	if a.endpoint != "" {
-		poll = time.Second
-	}
-	var reportedAt time.Time
-	for reported := ""; ; {
-		due := time.Since(reportedAt) >= reportEvery
-		if due && a.endpoint == "" {
-			if err := drive(); err != nil {
-				return err
-			}
-		}
-		b, err := h.batches.Progress(ctx, name)
-		if err != nil || b.Phase.Terminal() {
-			return err
-		}
-		if due {
-			line := screen.BatchProgress(b)
-			if line != reported {
+// followBatch shows a batch's progress until it ends.
+func (a *app) followBatch(ctx context.Context, batches hub.Batches, name string, pause time.Duration) error {
+	shown := ""
+	return interruptibly(ctx, func(ctx context.Context) error {
+		return hub.AwaitBatch(ctx, batches, name, pause, func(b batch.Batch) {
+			if line := screen.BatchProgress(b); line != shown {
 				a.err.Print(name + ": " + line)
+				shown = line
 			}
-			reported, reportedAt = line, time.Now()
-		}
-		select {
-		case <-interrupt:
-			return errInterrupted
-		case <-time.After(poll):
-		}
-	}
+		})
+	})
 }
 
 func (a *app) getBatchCommand() *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use: "get NAME", Short: "Show a batch's progress and its failed rows", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
-			b, err := a.printBatch(ctx, h, args[0], format)
-			if err == nil && a.endpoint == "" && !b.Phase.Terminal() {
-				a.err.Note("if no process is driving it, take it up with: stile batch continue " + b.Name)
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+			b, err := a.printBatch(ctx, backend, args[0], format)
+			if err == nil && !b.Phase.Terminal() {
+				a.place().adviseOnDriving("if no process is driving it, take it up with: stile batch continue " + b.Name)
 			}
 			return err
 		}),
@@ -194,11 +156,11 @@ func (a *app) getBatchCommand() *cobra.Command {
 }
 
 // printBatch gives all the failed rows as JSON, and else their first page.
-func (a *app) printBatch(ctx context.Context, h hub, name, format string) (batch.Batch, error) {
-	b, err := h.batches.Get(ctx, name, "")
+func (a *app) printBatch(ctx context.Context, backend hub.Interface, name, format string) (batch.Batch, error) {
+	b, err := backend.Batches().Get(ctx, name, "")
 	for err == nil && format == formatJSON && b.Continue != "" {
 		var page batch.Batch
-		page, err = h.batches.Get(ctx, name, b.Continue)
+		page, err = backend.Batches().Get(ctx, name, b.Continue)
 		b.Failures, b.Continue = append(b.Failures, page.Failures...), page.Continue
 	}
 	switch {

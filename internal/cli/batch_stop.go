@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 )
 
@@ -20,18 +21,14 @@ handlers still run. 'stile batch retry' runs the rows that were stopped or never
 On this machine the command waits for those runs. With an endpoint it returns at once,
 unless --wait is given.`,
 		Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
 			request.By = userName()
-			stop := func() error {
-				_, err := h.batches.Stop(ctx, args[0], request)
-				return err
-			}
-			err := stop()
-			if err == nil && (wait || a.endpoint == "") {
-				err = a.followBatch(ctx, h, args[0], stop)
+			_, err := backend.Batches().Stop(ctx, args[0], request)
+			if err == nil {
+				_, err = a.place().stayWithBatch(ctx, args[0], wait)
 			}
 			if err == nil {
-				_, err = a.printBatch(ctx, h, args[0], format)
+				_, err = a.printBatch(ctx, backend, args[0], format)
 			}
 			return err
 		}),

@@ -12,21 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/laptop"
-	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
 // app is one invocation of the command.
 type app struct {
 	out, err *screen.Screen
-	// home is opened when it is first needed, and then passes steps' output to stepOutput, if that is set.
-	home       *laptop.Home
-	stepOutput func(run string, chunk view.LogChunk)
-	// driverFailed is set where no command waits to tell of that.
-	driverFailed func(run model.RunID, err error)
 	// endpoint, if set, is the URL of the API that has the runs.
 	endpoint string
+	// chosen is nil until the place is first needed.
+	chosen place
+	// stepOutput, if it is set before the place is opened, gets what the steps that this process runs print.
+	stepOutput func(run string, chunk view.LogChunk)
 	// accepted is set once the command line has been understood.
 	accepted bool
 }
@@ -37,10 +34,8 @@ func Main(args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(context.Background())
-	if a.home != nil {
-		if err := a.home.Close(); err != nil {
-			a.err.Warning(err.Error())
-		}
+	if err := a.place().close(); err != nil {
+		a.err.Warning(err.Error())
 	}
 	if err == nil && !errors.Is(a.out.Err(), syscall.EPIPE) { // a reader that has had enough, such as head, is no failure
 		err = a.out.Err()

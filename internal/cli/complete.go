@@ -33,7 +33,7 @@ func (a *app) completeArguments(command *cobra.Command, args []string, typed str
 }
 
 func (a *app) completeRuns(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	backend, err := a.backend()
+	backend, err := a.place().open()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
@@ -54,7 +54,7 @@ func (a *app) completeRuns(command *cobra.Command, args []string, typed string) 
 }
 
 func (a *app) completeNodes(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	backend, err := a.backend()
+	backend, err := a.place().open()
 	if err != nil || len(args) == 0 {
 		return nil, cobra.ShellCompDirectiveError
 	}

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"os"
 	"os/user"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/laptop"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -24,7 +25,7 @@ type control struct {
 	// takesDamaged has change given a run that cannot be read too, with nothing but its name.
 	takesDamaged bool
 	// change is given a run as it stood before.
-	change func(ctx context.Context, backend runService, run *view.Run, request service.Request) error
+	change func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error
 }
 
 // complete gives a command its flags and its work.
@@ -36,7 +37,7 @@ func (c *control) complete(a *app, command *cobra.Command) *cobra.Command {
 		command.Flags().BoolVar(&c.dryRun, "dry-run", false, "only say which runs would be "+c.done)
 	}
 	command.Args, command.ValidArgsFunction = arguments, a.completeArguments
-	command.RunE = a.withSelected(&c.runs, func(ctx context.Context, backend runService, names []string) error {
+	command.RunE = a.withSelected(&c.runs, func(ctx context.Context, backend hub.Interface, names []string) error {
 		c.request.By = userName()
 		return a.eachRun(names, func(name string) error {
 			run, err := getHead(ctx, backend, name)
@@ -67,7 +68,7 @@ func userName() string {
 }
 
 func (a *app) suspendCommand() *cobra.Command {
-	c := &control{change: func(ctx context.Context, backend runService, run *view.Run, request service.Request) error {
+	c := &control{change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
 		if err := backend.Pause(ctx, run.Metadata.Name, request); err != nil {
 			return err
 		}
@@ -84,7 +85,7 @@ func (a *app) suspendCommand() *cobra.Command {
 
 func (a *app) stopCommand() *cobra.Command {
 	var nodes nodeSelector
-	c := &control{done: "stopped", change: func(ctx context.Context, backend runService, run *view.Run, request service.Request) error {
+	c := &control{done: "stopped", change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
 		if nodes.given() {
 			return a.answerSelected(ctx, backend, run, nodes, func(node string) error {
 				return a.reject(ctx, backend, run.Metadata.Name, service.Rejection{Request: request, Node: node})
@@ -104,21 +105,23 @@ func (a *app) stopCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) stop(ctx context.Context, backend runService, run *view.Run, request service.Request) error {
+func (a *app) stop(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
 	if err := backend.Stop(ctx, run.Metadata.Name, request); err != nil {
 		return err
 	}
-	ended, err := a.endUnattended(ctx, run)
-	if ended {
+	switch ended, err := a.place().takeOver(ctx, run, &driveFlags{ending: true}); {
+	case err != nil:
+		return err
+	case ended != nil:
 		a.out.Print(run.Metadata.Name + " stopped")
-	} else if err == nil {
+	default:
 		a.out.Print(run.Metadata.Name + " is stopping")
 	}
-	return err
+	return nil
 }
 
 func (a *app) terminateCommand() *cobra.Command {
-	c := &control{done: "terminated", change: func(ctx context.Context, backend runService, run *view.Run, request service.Request) error {
+	c := &control{done: "terminated", change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
 		name := run.Metadata.Name
 		if err := backend.Terminate(ctx, name, request); err != nil {
 			return err
@@ -140,27 +143,14 @@ func (a *app) terminateCommand() *cobra.Command {
 }
 
 // seeToEnd waits until a run has ended, and drives it there if its process has died.
-func (a *app) seeToEnd(ctx context.Context, backend runService, name string) error {
-	for {
-		run, err := followHead(ctx, backend, name, func(head *view.Run) bool { return !head.Status.Unattended })
+func (a *app) seeToEnd(ctx context.Context, backend hub.Interface, name string) error {
+	for ; ; time.Sleep(redrawInterval) {
+		run, err := a.followHead(ctx, backend, name, func(head *view.Run) bool { return !head.Status.Unattended })
 		if err != nil || run.Status.Phase.Terminal() {
 			return err
 		}
-		if ended, err := a.endUnattended(ctx, run); ended || err != nil {
+		if ended, err := a.place().takeOver(ctx, run, &driveFlags{ending: true}); ended != nil || err != nil {
 			return err
 		}
 	}
-}
-
-// endUnattended drives a run on this machine to its end, unless another process has it.
-func (a *app) endUnattended(ctx context.Context, run *view.Run) (ended bool, err error) {
-	if a.home == nil {
-		return false, nil
-	}
-	interrupt, release := catchInterrupts()
-	defer release()
-	if _, err = a.drive(ctx, run, interrupt, &driveFlags{ending: true}); errors.Is(err, laptop.ErrDriven) {
-		return false, nil
-	}
-	return err == nil, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -33,7 +34,7 @@ func (a *app) copyCommand() *cobra.Command {
 		Example: `  stile cp @latest out
   stile cp report-x7k2p . --artifact-name report --path '{artifactName}.txt'`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend runService, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
 			run, err := getWhole(ctx, backend, args[0])
 			if err != nil {
 				return err

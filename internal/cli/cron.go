@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/core/spec"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/schedule"
 )
 
 func (a *app) cronCommand() *cobra.Command {
-	turn := func(to func(schedules, context.Context, string) (schedule.Schedule, error)) func(context.Context, hub, string) error {
-		return func(ctx context.Context, h hub, name string) error {
-			_, err := to(h.schedules, ctx, name)
+	turn := func(to func(hub.Schedules, context.Context, string) (schedule.Schedule, error)) func(context.Context, hub.Interface, string) error {
+		return func(ctx context.Context, backend hub.Interface, name string) error {
+			_, err := to(backend.Schedules(), ctx, name)
 			return err
 		}
 	}
@@ -22,31 +23,33 @@ func (a *app) cronCommand() *cobra.Command {
   stile cron get nightly
   stile submit --from cronwf/nightly
   stile cron suspend nightly`,
-		a.defineScheduleCommand("create", "Store a CronWorkflow, and have it fire", schedules.Create),
-		a.defineScheduleCommand("update", "Replace a schedule's CronWorkflow and parameters", schedules.Update),
+		a.defineScheduleCommand("create", "Store a CronWorkflow, and have it fire", hub.Schedules.Create),
+		a.defineScheduleCommand("update", "Replace a schedule's CronWorkflow and parameters", hub.Schedules.Update),
 		listing[schedule.Schedule]{
 			plural: "schedules",
-			page: func(ctx context.Context, h hub, after string) ([]schedule.Schedule, string, error) {
-				page, err := h.schedules.List(ctx, after)
+			page: func(ctx context.Context, backend hub.Interface, after string) ([]schedule.Schedule, string, error) {
+				page, err := backend.Schedules().List(ctx, after)
 				return page.Items, page.Continue, err
 			},
 			name: func(s schedule.Schedule) string { return s.Name },
 			show: func(all []schedule.Schedule) { a.out.Schedules(all, time.Now()) },
 		}.command(a),
 		a.getScheduleCommand(),
-		a.eachNamed("suspend", "suspended", "Have schedules start nothing", turn(schedules.Suspend)),
-		a.eachNamed("resume", "resumed", "Have suspended or stopped schedules fire again", turn(schedules.Resume)),
+		a.eachNamed("suspend", "suspended", "Have schedules start nothing", turn(hub.Schedules.Suspend)),
+		a.eachNamed("resume", "resumed", "Have suspended or stopped schedules fire again", turn(hub.Schedules.Resume)),
 		a.eachNamed("delete", "deleted", "Remove schedules, and keep their runs",
-			func(ctx context.Context, h hub, name string) error { return h.schedules.Delete(ctx, name) }),
+			func(ctx context.Context, backend hub.Interface, name string) error {
+				return backend.Schedules().Delete(ctx, name)
+			}),
 	)
 }
 
-func (a *app) defineScheduleCommand(verb, short string, define func(schedules, context.Context, schedule.Definition) (schedule.Schedule, error)) *cobra.Command {
+func (a *app) defineScheduleCommand(verb, short string, define func(hub.Schedules, context.Context, schedule.Definition) (schedule.Schedule, error)) *cobra.Command {
 	given := a.submissionFlags()
 	var format string
 	command := &cobra.Command{
 		Use: verb + " FILE", Short: short, Args: arguments, ValidArgsFunction: completeFiles,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
 			s, err := given.read(args[0])
 			if err != nil {
 				return err
@@ -54,7 +57,7 @@ func (a *app) defineScheduleCommand(verb, short string, define func(schedules, c
 			if s.Entrypoint != "" {
 				return refuse("a schedule starts at the entrypoint in its file; here --entrypoint takes only IMAGE=COMMAND")
 			}
-			stored, err := define(h.schedules, ctx, schedule.Definition{File: s.File, Parameters: s.Parameters, Host: s.Host})
+			stored, err := define(backend.Schedules(), ctx, schedule.Definition{File: s.File, Parameters: s.Parameters, Host: s.Host})
 			if err == nil {
 				a.err.Problems(stored.Warnings)
 				a.printSchedule(stored, format)
@@ -75,8 +78,8 @@ func (a *app) getScheduleCommand() *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use: "get NAME", Short: "Show a schedule and its next firings", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
-			stored, err := h.schedules.Get(ctx, args[0])
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+			stored, err := backend.Schedules().Get(ctx, args[0])
 			if err == nil && format == formatYAML {
 				stored.Source, err = spec.CronWithParameters(stored.Source, stored.Parameters)
 			}
@@ -101,7 +104,7 @@ func (a *app) printSchedule(s schedule.Schedule, format string) {
 	default:
 		a.out.Schedule(s, time.Now())
 	}
-	if a.endpoint == "" && format != formatYAML {
-		a.err.Note("on this machine, schedules fire only while stile serve is running")
+	if format != formatYAML {
+		a.place().adviseOnDriving("on this machine, schedules fire only while stile serve is running")
 	}
 }

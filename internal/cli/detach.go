@@ -20,15 +20,6 @@ import (
 // detachedVerb is the hidden command of a process that drives a run in the background.
 const detachedVerb = "__drive"
 
-// detachedBackend is the backend, with the runs that it starts on this machine outliving this process.
-func (a *app) detachedBackend() (runService, error) {
-	backend, err := a.backend()
-	if err == nil && a.home != nil {
-		a.home.Detach(driveDetached)
-	}
-	return backend, err
-}
-
 // driveDetached returns once another process has the run, so that it is never seen unattended.
 func driveDetached(id model.RunID) error {
 	self, err := os.Executable()
@@ -68,18 +59,18 @@ func (a *app) detachedCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, release := untilInterrupted(command.Context())
 			defer release()
-			a.driverFailed = func(run model.RunID, err error) {
+			here := &thisMachine{app: a, driverFailed: func(run model.RunID, err error) {
 				a.err.Error(fmt.Sprintf("%s run %s: %v", time.Now().Format(time.DateTime), run, err))
-			}
-			home, err := a.laptop()
-			if err != nil {
+			}}
+			a.chosen = here // whatever the endpoint
+			if _, err := here.open(); err != nil {
 				return err
 			}
-			if err := home.Start(ctx, model.RunID(args[0]), 0); err != nil {
+			if err := here.home.Start(ctx, model.RunID(args[0]), 0); err != nil {
 				return err
 			}
 			a.out.Print("driving")
-			if home.Wait(ctx) != nil {
+			if here.home.Wait(ctx) != nil {
 				return errInterrupted
 			}
 			return nil

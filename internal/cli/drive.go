@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
@@ -37,25 +38,22 @@ func (a *app) logLines(flags *driveFlags) *screen.LogLines {
 	return screen.NewLogLines(a.out, true)
 }
 
-// openToDrive opens the home with steps' output going where the flags say.
-func (a *app) openToDrive(flags *driveFlags) (*laptop.Home, error) {
-	if a.endpoint != "" {
-		return nil, refuse("this command runs on this machine, not at %s; pass --endpoint ''", a.endpoint)
-	}
+// openToDrive opens the place, with the output of the steps that this process runs going where the flags say.
+func (a *app) openToDrive(flags *driveFlags) (hub.Interface, error) {
 	if flags.log {
 		flags.lines = a.logLines(flags)
 		a.stepOutput = flags.lines.Add
 	}
-	return a.laptop()
+	return a.place().open()
 }
 
 // drive takes a run to its end in this process, and shows it on the way. After an interrupt it returns errInterrupted.
-func (a *app) drive(ctx context.Context, run *view.Run, interrupt <-chan struct{}, flags *driveFlags) (*view.Run, error) {
+func (m *thisMachine) drive(ctx context.Context, run *view.Run, interrupt <-chan struct{}, flags *driveFlags) (*view.Run, error) {
 	name := run.Metadata.Name
-	a.home.Detach(driveDetached) // what its end starts, such as a batch's next row, is not to end with this process
-	take := a.home.Drive
+	m.home.Detach(driveDetached) // what its end starts, such as a batch's next row, is not to end with this process
+	take := m.home.Drive
 	if flags.ending {
-		take = a.home.Finish
+		take = m.home.Finish
 	}
 	drive, err := take(run.Metadata.UID)
 	if errors.Is(err, laptop.ErrDriven) {
@@ -67,14 +65,14 @@ func (a *app) drive(ctx context.Context, run *view.Run, interrupt <-chan struct{
 		select {
 		case <-interrupt:
 			drive.Interrupt()
-			a.err.Print("Stopping the running steps. Press Ctrl-C again to leave at once.")
+			m.err.Print("Stopping the running steps. Press Ctrl-C again to leave at once.")
 		case <-drive.Done():
 		}
 	}()
-	progress := screen.NewProgress(a.err)
+	progress := screen.NewProgress(m.err)
 	progress.Compact = flags.log
 	run = &view.Run{}
-	err = a.followDrive(ctx, name, drive, func(changes *view.Run) {
+	err = m.followDrive(ctx, name, drive, func(changes *view.Run) {
 		flags.flushEnded(changes)
 		changes.Status.Unattended = false // it may have become so just now, which is said below
 		progress.Show(changes, time.Now())
@@ -91,18 +89,18 @@ func (a *app) drive(ctx context.Context, run *view.Run, interrupt <-chan struct{
 		progress.Close(time.Now())
 		return nil, fmt.Errorf("%w\nOnce that is mended: stile continue %s", err, name)
 	case run.Status.Phase.Terminal():
-		progress.End(time.Now(), onlyOutput(ctx, a.home, run, flags))
+		progress.End(time.Now(), onlyOutput(ctx, m.home, run, flags))
 	default:
 		progress.Close(time.Now(), fmt.Sprintf("%[1]s was interrupted, and its steps are stopped. To go on from here: stile continue %[1]s", name))
 		run.Status.Unattended, err = true, errInterrupted
 	}
-	a.printRun(run, flags.format)
+	m.printRun(run, flags.format)
 	return run, err
 }
 
 // followDrive passes on a run's changes until the drive is over.
-func (a *app) followDrive(ctx context.Context, name string, drive *laptop.Drive, show func(*view.Run)) error {
-	feed := service.Follow(a.home, name, service.NodePage{})
+func (m *thisMachine) followDrive(ctx context.Context, name string, drive *laptop.Drive, show func(*view.Run)) error {
+	feed := service.Follow(m.home, name, service.NodePage{})
 	for over, wait := false, redrawInterval/4; !over; wait = redrawInterval {
 		select {
 		case <-drive.Done():
@@ -131,7 +129,7 @@ func (f *driveFlags) flushEnded(changes *view.Run) {
 }
 
 // onlyOutput is what a run of a single step printed, if that is short and has not been shown.
-func onlyOutput(ctx context.Context, backend runService, run *view.Run, flags *driveFlags) string {
+func onlyOutput(ctx context.Context, backend hub.Interface, run *view.Run, flags *driveFlags) string {
 	const mostBytes = 4 << 10
 	if flags.log || run.Status.Counts.Total != 1 || run.Status.Phase.Unsuccessful() {
 		return ""

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/api/client"
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -15,29 +15,29 @@ import (
 const redrawInterval = 200 * time.Millisecond
 
 // getWhole returns a run with every node, in as few pages as the backend allows.
-func getWhole(ctx context.Context, backend runService, name string) (*view.Run, error) {
+func getWhole(ctx context.Context, backend hub.Interface, name string) (*view.Run, error) {
 	return service.Follow(backend, name, service.NodePage{})(ctx)
 }
 
 // getHead returns a run for the sake of its name and status.
-func getHead(ctx context.Context, backend runService, name string) (*view.Run, error) {
+func getHead(ctx context.Context, backend hub.Interface, name string) (*view.Run, error) {
 	return backend.Get(ctx, name, service.NodePage{Limit: 1, Brief: true})
 }
 
 // follow passes on a run's changes until it has ended or more is false, and returns the last of them.
-func follow(ctx context.Context, backend runService, name string, more func(changes *view.Run) bool) (*view.Run, error) {
-	return poll(ctx, service.Follow(backend, name, service.NodePage{Brief: true}), slowestPoll(backend), more)
+func (a *app) follow(ctx context.Context, backend hub.Interface, name string, more func(changes *view.Run) bool) (*view.Run, error) {
+	return poll(ctx, service.Follow(backend, name, service.NodePage{Brief: true}), a.place().slowestPoll(), more)
 }
 
 // followHead is follow for those who need no nodes, and so is as cheap for a large run.
-func followHead(ctx context.Context, backend runService, name string, more func(head *view.Run) bool) (*view.Run, error) {
+func (a *app) followHead(ctx context.Context, backend hub.Interface, name string, more func(head *view.Run) bool) (*view.Run, error) {
 	return poll(ctx, func(ctx context.Context) (*view.Run, error) {
 		head, err := getHead(ctx, backend, name)
 		if err == nil {
 			name = head.Metadata.Name
 		}
 		return head, err
-	}, slowestPoll(backend), more)
+	}, a.place().slowestPoll(), more)
 }
 
 func poll(ctx context.Context, feed service.Feed, slowest time.Duration, more func(*view.Run) bool) (*view.Run, error) {
@@ -56,14 +56,6 @@ func poll(ctx context.Context, feed service.Feed, slowest time.Duration, more fu
 	}
 }
 
-// slowestPoll is how seldom a run is read while it does not change. A stack charges for each request.
-func slowestPoll(backend runService) time.Duration {
-	if _, remote := backend.(*client.Client); remote {
-		return 2 * time.Second
-	}
-	return redrawInterval
-}
-
 func (a *app) noteUnattended(run *view.Run) {
 	if name := run.Metadata.Name; run.Status.Unattended {
 		a.err.Note("no process is driving " + name + "; to take it up: stile continue " + name)
@@ -71,18 +63,18 @@ func (a *app) noteUnattended(run *view.Run) {
 }
 
 // attend shows a run that another process drives as drive would, or if quiet only how it ends.
-func (a *app) attend(ctx context.Context, backend runService, name string, flags *driveFlags, quiet bool) (*view.Run, error) {
+func (a *app) attend(ctx context.Context, backend hub.Interface, name string, flags *driveFlags, quiet bool) (*view.Run, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	logs := make(chan error, 1)
 	if flags.log {
-		go func() { logs <- printLogs(ctx, backend, name, service.LogQuery{Follow: true}, a.logLines(flags)) }()
+		go func() { logs <- a.printLogs(ctx, backend, name, service.LogQuery{Follow: true}, a.logLines(flags)) }()
 	} else {
 		close(logs)
 	}
 	progress := screen.NewProgress(a.err)
 	progress.Compact, progress.Quiet = flags.log, quiet
-	run, err := follow(ctx, backend, name, func(changes *view.Run) bool {
+	run, err := a.follow(ctx, backend, name, func(changes *view.Run) bool {
 		progress.Show(changes, time.Now())
 		return true
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 )
 
@@ -33,7 +34,7 @@ artifacts are. -o json and -o yaml print it as Argo does, with every node.`,
   stile get @latest --status Failed
   stile get release-x7k2p -o json | jq '.status.failures'`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend runService, names []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, names []string) error {
 			if f.phase != "" {
 				f.nodes.requirements = append(f.nodes.requirements, requirement{name: "phase", value: f.phase, compares: true})
 			}
@@ -48,7 +49,7 @@ artifacts are. -o json and -o yaml print it as Argo does, with every node.`,
 	return command
 }
 
-func (a *app) get(ctx context.Context, backend runService, name string, f *getFlags) error {
+func (a *app) get(ctx context.Context, backend hub.Interface, name string, f *getFlags) error {
 	run, err := service.Follow(backend, name, service.NodePage{Try: f.try, Brief: !isDocument(f.format)})(ctx)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 )
 
@@ -24,8 +25,8 @@ func (a *app) instanceGetCommand() *cobra.Command {
 		Use: "get NAME", Short: "Show an instance's parameters, plans and items",
 		Example: "  stile instance get pr-42 -o json | jq -r '.status.items[].name'",
 		Args:    arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
-			found, err := h.instances.Get(ctx, args[0])
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+			found, err := backend.Instances().Get(ctx, args[0])
 			if err == nil {
 				a.printInstance(found, format)
 			}
@@ -50,8 +51,8 @@ func (a *app) printInstance(found *instance.Instance, format string) {
 func (a *app) instanceListCommand() *cobra.Command {
 	return listing[*instance.Instance]{
 		plural: "instances",
-		page: func(ctx context.Context, h hub, after string) ([]*instance.Instance, string, error) {
-			page, err := h.instances.List(ctx, after)
+		page: func(ctx context.Context, backend hub.Interface, after string) ([]*instance.Instance, string, error) {
+			page, err := backend.Instances().List(ctx, after)
 			return page.Items, page.Continue, err
 		},
 		name: func(i *instance.Instance) string { return i.Metadata.Name },
@@ -64,8 +65,8 @@ func (a *app) instanceHistoryCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "history NAME", Short: "List the plans that an instance has run, newest first", Example: "  stile instance history pr-42",
 		Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
-			switch history, err := h.instances.History(ctx, args[0]); {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+			switch history, err := backend.Instances().History(ctx, args[0]); {
 			case err != nil:
 				return err
 			case format == formatJSON:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,39 +9,28 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// planWaiter sees an instance's plans to their ends. On this machine it drives them, unless another process does.
+// planWaiter sees an instance's plans to their ends.
 type planWaiter struct {
 	*app
-	name      string
-	backend   runService
-	instances instance.API
-	flags     driveFlags
+	name    string
+	backend hub.Interface
+	flags   driveFlags
 }
 
 func (a *app) newPlanWaiter(name string, flags *changeFlags) (w *planWaiter, err error) {
 	w = &planWaiter{app: a, name: name, flags: flags.driveFlags}
-	if a.endpoint == "" {
-		if _, err := a.openToDrive(&w.flags); err != nil {
-			return nil, err
-		}
+	w.backend, err = a.openToDrive(&w.flags)
+	if err == nil && flags.noWait {
+		w.backend, err = a.place().openDetached()
 	}
 	w.flags.format = "" // what is printed is the instance, not the run
-	open := a.backend
-	if flags.noWait {
-		open = a.detachedBackend
-	}
-	if w.backend, err = open(); err != nil {
-		return nil, err
-	}
-	h, err := a.hub()
-	w.instances = h.instances
 	return w, err
 }
 
@@ -49,12 +39,7 @@ func (a *app) changeInstance(ctx context.Context, request instance.Request, flag
 	if err != nil {
 		return err
 	}
-	receipt, err := w.instances.Change(ctx, request)
-	if errors.Is(err, service.ErrConflict) && a.home != nil && !request.DryRun && !flags.noWait {
-		if err = w.finishAbandoned(ctx, err); err == nil {
-			receipt, err = w.instances.Change(ctx, request)
-		}
-	}
+	receipt, err := w.change(ctx, request, !request.DryRun && !flags.noWait)
 	if errors.Is(err, service.ErrConflict) {
 		return refuse("%v", err)
 	} else if err != nil {
@@ -79,27 +64,16 @@ func (a *app) changeInstance(ctx context.Context, request instance.Request, flag
 	return nil
 }
 
-// finishAbandoned ends a plan that stands in the way only because its process died. Otherwise it returns the refusal.
-func (w *planWaiter) finishAbandoned(ctx context.Context, refusal error) error {
-	found, err := w.instances.Get(ctx, w.name)
-	if err != nil || found.Status.Job == nil {
-		return err
+// change makes a change. If it may wait, a plan whose process has died is not in its way.
+func (w *planWaiter) change(ctx context.Context, request instance.Request, mayWait bool) (instance.Receipt, error) {
+	receipt, refusal := w.backend.Instances().Change(ctx, request)
+	if !mayWait || !errors.Is(refusal, service.ErrConflict) {
+		return receipt, refusal
 	}
-	job := found.Status.Job
-	if run, err := getHead(ctx, w.backend, job.Run); err == nil && !run.Status.Unattended {
-		return refusal
+	if free, err := w.place().clearWay(ctx, w.name); !free {
+		return receipt, cmp.Or(err, refusal)
 	}
-	w.err.Note("the process that ran the plan " + job.Plan + " is gone, so that is taken up first")
-	// Not drive, which would hand the plan that is wanted next to another process.
-	ctx, release := untilInterrupted(ctx)
-	defer release()
-	if err := w.home.Instances.TakeUp(ctx, w.name); err != nil {
-		return err
-	}
-	if w.home.Wait(ctx) != nil {
-		return errInterrupted
-	}
-	return nil
+	return w.backend.Instances().Change(ctx, request)
 }
 
 // conclude waits for a change's plan, if it has one, and says how the instance then stands.
@@ -109,7 +83,7 @@ func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, app
 		if receipt.Plan != "" {
 			w.err.Print(fmt.Sprintf("Running the plan %s, since %s.", receipt.Plan, receipt.Cause))
 		}
-		run, err := w.await(ctx, receipt)
+		run, err := hub.AwaitPlan(ctx, w.backend, w.name, receipt)
 		if run != nil && err == nil {
 			run, err = w.show(ctx, run)
 		}
@@ -122,7 +96,7 @@ func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, app
 			status = statusOf(run, nil)
 		}
 	}
-	found, err := w.instances.Get(ctx, w.name)
+	found, err := w.backend.Instances().Get(ctx, w.name)
 	switch gone := errors.Is(err, service.ErrNotFound); {
 	case gone && format != formatJSON:
 		w.out.Print("instance " + w.name + " is deleted")
@@ -142,29 +116,9 @@ func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, app
 	return status
 }
 
-// await waits for a job's run to begin, which may take the end of one that it displaces. It returns nil if the job has ended with no run.
-func (w *planWaiter) await(ctx context.Context, receipt instance.Receipt) (*view.Run, error) {
-	for awaited := true; ; time.Sleep(redrawInterval) {
-		switch run, err := getHead(ctx, w.backend, receipt.Run); {
-		case !errors.Is(err, service.ErrNotFound):
-			return run, err
-		case !awaited:
-			return nil, nil
-		}
-		found, err := w.instances.Get(ctx, w.name)
-		awaited = err == nil && found.Status.Awaits(receipt.Job)
-		if awaited && w.home != nil {
-			err = w.home.Instances.TakeUp(ctx, w.name)
-		}
-		if err != nil && !errors.Is(err, service.ErrNotFound) {
-			return nil, err
-		}
-	}
-}
-
 // recall says how a job went whose run never began, or has expired already.
 func (w *planWaiter) recall(ctx context.Context, receipt instance.Receipt) error {
-	history, err := w.instances.History(ctx, w.name)
+	history, err := w.backend.Instances().History(ctx, w.name)
 	if errors.Is(err, service.ErrNotFound) && receipt.Plan == model.PlanCleanup {
 		return nil
 	} else if err != nil {
@@ -181,18 +135,14 @@ func (w *planWaiter) recall(ctx context.Context, receipt instance.Receipt) error
 
 // show drives a run, or follows it while another process does, to its end.
 func (w *planWaiter) show(ctx context.Context, run *view.Run) (*view.Run, error) {
-	for {
-		if w.home != nil {
-			interrupt, release := catchInterrupts()
-			ended, err := w.drive(ctx, run, interrupt, &w.flags)
-			if release(); !errors.Is(err, laptop.ErrDriven) {
-				return ended, err
-			}
+	for ; ; time.Sleep(redrawInterval) {
+		if ended, err := w.place().takeOver(ctx, run, &w.flags); ended != nil || err != nil {
+			return ended, err
 		}
 		progress := screen.NewProgress(w.err)
-		last, err := follow(ctx, w.backend, run.Metadata.Name, func(changes *view.Run) bool {
+		last, err := w.follow(ctx, w.backend, run.Metadata.Name, func(changes *view.Run) bool {
 			progress.Show(changes, time.Now())
-			return w.home == nil || !changes.Status.Unattended
+			return !changes.Status.Unattended
 		})
 		if err == nil && last.Status.Phase.Terminal() {
 			progress.End(time.Now(), "")

@@ -49,3 +49,14 @@ func untilInterrupted(ctx context.Context) (_ context.Context, release func()) {
 		stopCatching()
 	}
 }
+
+// interruptibly does something until it is interrupted, and then returns errInterrupted.
+func interruptibly(ctx context.Context, do func(context.Context) error) error {
+	ctx, release := untilInterrupted(ctx)
+	defer release()
+	err := do(ctx)
+	if err != nil && ctx.Err() != nil {
+		return errInterrupted
+	}
+	return err
+}

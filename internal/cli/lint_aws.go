@@ -39,8 +39,8 @@ func (c *stackChoice) survey(ctx context.Context, a *app, paths []string) ([]str
 		settings, err = readCDK(c.cdk)
 	case !c.wanted:
 		return paths, nil, nil
-	case a.endpoint != "":
-		settings, err = askStack(ctx, a)
+	default:
+		settings, err = a.place().stackSettings(ctx)
 	}
 	return paths, survey.New(settings), err
 }
@@ -62,16 +62,4 @@ func readCDK(path string) (*stack.Settings, error) {
 		return nil, refuse(`%s has no properties of stile's; put them in "context", under "stile"`, path)
 	}
 	return cdk.Context.Stile.Settings(), nil
-}
-
-func askStack(ctx context.Context, a *app) (*stack.Settings, error) {
-	remote, err := a.remote()
-	if err != nil {
-		return nil, err
-	}
-	described, err := remote.Stack(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return stack.ReadRules(described.Rules)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -22,8 +23,8 @@ func (a *app) listCommand() *cobra.Command {
   stile list --status Failed,Error --since 1d -l team=data
   stile list -o json | jq -r '.[].status.phase'`,
 		Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend runService, _ []string) error {
-			a.expire(ctx)
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, _ []string) error {
+			a.place().expire(ctx)
 			runs, err := selected.selectRuns(ctx, backend, int(limit))
 			switch {
 			case err != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -32,7 +33,7 @@ text, as one object a line. A line marks where a step started again after a cras
   stile logs release-x7k2p build --no-prefix
   stile logs @latest -o json | jq -j 'select(.stream == "stdout").text'`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend runService, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
 			f.query.Node = cmp.Or(args[1:]...)
 			return a.logs(ctx, backend, args[0], &f)
 		}),
@@ -49,7 +50,7 @@ text, as one object a line. A line marks where a step started again after a cras
 	return command
 }
 
-func (a *app) logs(ctx context.Context, backend runService, name string, f *logsFlags) error {
+func (a *app) logs(ctx context.Context, backend hub.Interface, name string, f *logsFlags) error {
 	lines, err := f.printer(a.out)
 	if err != nil {
 		return err
@@ -62,7 +63,7 @@ func (a *app) logs(ctx context.Context, backend runService, name string, f *logs
 	if f.query.Follow {
 		a.noteUnattended(run)
 	}
-	if err := printLogs(ctx, backend, name, f.query, lines); err != nil {
+	if err := a.printLogs(ctx, backend, name, f.query, lines); err != nil {
 		return err
 	}
 	if !run.Status.Phase.Terminal() && !f.query.Follow && f.query.Try == 0 {
@@ -103,11 +104,11 @@ func (jsonLines) Flush()                              {}
 func (jsonLines) FlushNode(_, _ string)               {}
 func (jsonLines) Release()                            {}
 
-func printLogs(ctx context.Context, backend runService, name string, query service.LogQuery, lines logPrinter) error {
+func (a *app) printLogs(ctx context.Context, backend hub.Interface, name string, query service.LogQuery, lines logPrinter) error {
 	defer lines.Release()
 	defer lines.Flush()
 	last := ""
-	for page, err := range service.LogPages(ctx, backend, name, query, min(slowestPoll(backend), 3*redrawInterval)) {
+	for page, err := range service.LogPages(ctx, backend, name, query, min(a.place().slowestPoll(), 3*redrawInterval)) {
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/core/playbook"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/secret"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
@@ -45,8 +46,8 @@ With an endpoint those files are sent, and the run takes place there.`,
 			if !detach {
 				return a.runToEnd(command.Context(), submission, &show)
 			}
-			return a.leaveGoing(command.Context(), func(ctx context.Context, backend runService, _ string) (view.Receipt, error) {
-				a.expire(ctx)
+			return a.leaveGoing(command.Context(), func(ctx context.Context, backend hub.Interface, _ string) (view.Receipt, error) {
+				a.place().expire(ctx)
 				return backend.Submit(ctx, submission)
 			}, args, startFlags{driveFlags: show})
 		},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
@@ -17,7 +18,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	var reject bool
 	var pairs []string
 	var nodes nodeSelector
-	c := &control{change: func(ctx context.Context, backend runService, run *view.Run, request service.Request) error {
+	c := &control{change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
 		values, err := service.ReadPairs("--parameter", pairs)
 		if err != nil {
 			return err
@@ -56,7 +57,7 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 // resume approves nodes. If it names none it also ends a pause, and then succeeds if either does.
-func (a *app) resume(ctx context.Context, backend runService, name string, approval service.Approval) error {
+func (a *app) resume(ctx context.Context, backend hub.Interface, name string, approval service.Approval) error {
 	nodes, err := backend.Approve(ctx, name, approval)
 	if approval.Node == "" && (err == nil || inapplicable(err)) {
 		if unpausing := backend.Unpause(ctx, name, approval.Request); !inapplicable(unpausing) {
@@ -80,7 +81,7 @@ func inapplicable(err error) bool {
 	return errors.Is(err, service.ErrConflict) || errors.Is(err, service.ErrForbidden)
 }
 
-func (a *app) reject(ctx context.Context, backend runService, name string, rejection service.Rejection) error {
+func (a *app) reject(ctx context.Context, backend hub.Interface, name string, rejection service.Rejection) error {
 	nodes, err := backend.Reject(ctx, name, rejection)
 	for _, node := range nodes {
 		a.out.Print(node + " rejected")
@@ -89,7 +90,7 @@ func (a *app) reject(ctx context.Context, backend runService, name string, rejec
 }
 
 // answerSelected gives an answer to each suspended node that a selector picks.
-func (a *app) answerSelected(ctx context.Context, backend runService, run *view.Run, selector nodeSelector, answer func(node string) error) error {
+func (a *app) answerSelected(ctx context.Context, backend hub.Interface, run *view.Run, selector nodeSelector, answer func(node string) error) error {
 	name := run.Metadata.Name
 	nodes, err := selector.find(ctx, backend, name)
 	if err != nil {

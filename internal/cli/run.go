@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/view"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -35,44 +36,20 @@ With an endpoint the run takes place there, and Ctrl-C leaves it going.`,
 	return command
 }
 
-// runToEnd drives a new run in this process, or follows it at the endpoint.
+// runToEnd shows a new run until it has ended.
 func (a *app) runToEnd(ctx context.Context, submission service.Submission, show *driveFlags) error {
-	if a.endpoint != "" {
-		return a.runRemotely(ctx, submission, show)
-	}
-	home, err := a.openToDrive(show)
+	backend, err := a.openToDrive(show)
 	if err != nil {
 		return err
 	}
-	a.expire(ctx)
-	interrupt, release := catchInterrupts()
-	defer release()
-	receipt, err := home.Submit(ctx, submission)
-	if err != nil {
-		return err
-	}
-	a.acknowledge(receipt)
-	return statusOf(a.drive(ctx, receipt.Run, interrupt, show))
-}
-
-func (a *app) runRemotely(ctx context.Context, submission service.Submission, show *driveFlags) error {
-	backend, err := a.backend()
-	if err != nil {
-		return err
-	}
-	receipt, err := backend.Submit(ctx, submission)
-	if err != nil {
-		return err
-	}
-	a.acknowledge(receipt)
-	return statusOf(a.attend(ctx, backend, receipt.Metadata.Name, show, false))
-}
-
-func (a *app) backendToDrive(show *driveFlags) (runService, error) {
-	if a.endpoint != "" {
-		return a.backend()
-	}
-	return a.openToDrive(show)
+	a.place().expire(ctx)
+	return statusOf(a.place().seeThrough(ctx, show, func() (*view.Run, error) {
+		receipt, err := backend.Submit(ctx, submission)
+		if err == nil {
+			a.acknowledge(receipt)
+		}
+		return receipt.Run, err
+	}))
 }
 
 func (a *app) continueCommand() *cobra.Command {
@@ -86,7 +63,7 @@ those that were cut short do. It approves nothing: that is 'stile resume'.`,
   stile continue release-x7k2p --log`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
 		RunE: func(command *cobra.Command, args []string) error {
-			backend, err := a.backendToDrive(&show)
+			backend, err := a.openToDrive(&show)
 			if err != nil {
 				return err
 			}
@@ -97,12 +74,7 @@ those that were cut short do. It approves nothing: that is 'stile resume'.`,
 			if run.Status.Phase.Terminal() {
 				a.err.Note(fmt.Sprintf("run %s had already ended", run.Metadata.Name))
 			}
-			if a.home == nil { // a server takes up its runs by itself
-				return statusOf(a.attend(command.Context(), backend, run.Metadata.Name, &show, false))
-			}
-			interrupt, release := catchInterrupts()
-			defer release()
-			return statusOf(a.drive(command.Context(), run, interrupt, &show))
+			return statusOf(a.place().seeThrough(command.Context(), &show, func() (*view.Run, error) { return run, nil }))
 		},
 	}
 	show.register(command)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -98,7 +99,7 @@ func fieldsOf(n *view.Node) map[string]string {
 func (s *nodeSelector) selects(n *view.Node) bool { return s.metBy(fieldsOf(n)) }
 
 // find returns the selected nodes of a run, of which there must be some.
-func (s *nodeSelector) find(ctx context.Context, backend runService, name string) ([]*view.Node, error) {
+func (s *nodeSelector) find(ctx context.Context, backend hub.Interface, name string) ([]*view.Node, error) {
 	run, err := getWhole(ctx, backend, name)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -22,12 +23,12 @@ func (f *startFlags) register(command *cobra.Command) {
 }
 
 // starter has a run started for one of a command's arguments.
-type starter func(ctx context.Context, backend runService, argument string) (view.Receipt, error)
+type starter func(ctx context.Context, backend hub.Interface, argument string) (view.Receipt, error)
 
 // leaveGoing has a run started for each argument, and prints its name. The runs
 // outlive this process, which stays with them, one after another, if the flags say so.
 func (a *app) leaveGoing(ctx context.Context, start starter, args []string, f startFlags) error {
-	backend, err := a.detachedBackend()
+	backend, err := a.place().openDetached()
 	if err != nil {
 		return err
 	}

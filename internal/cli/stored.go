@@ -2,12 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 
-	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -33,13 +30,13 @@ func (s *storedTemplates) Names(kind string) []string {
 }
 
 func (s *storedTemplates) list() error {
-	if s.app.endpoint == "" && !hasHome() {
+	if s.app.place().isEmpty() {
 		return nil
 	}
-	hub, err := s.app.hub()
+	backend, err := s.app.place().open()
 	for after, more := "", err == nil; more; more = after != "" {
 		var page library.Templates
-		page, err = hub.templates.List(s.ctx, after)
+		page, err = backend.Templates().List(s.ctx, after)
 		for _, t := range page.Items {
 			s.names[t.Kind] = append(s.names[t.Kind], t.Name)
 		}
@@ -48,26 +45,16 @@ func (s *storedTemplates) list() error {
 	return err
 }
 
-// hasHome reports whether this machine has a state folder, which opening it would create.
-func hasHome() bool {
-	dir, err := laptop.DefaultDir()
-	if err != nil {
-		return false
-	}
-	entries, err := os.ReadDir(dir)
-	return len(entries) > 0 || err != nil && !errors.Is(err, os.ErrNotExist)
-}
-
 func (s *storedTemplates) Find(kind, name string) (model.File, bool) {
 	if !slices.Contains(s.Names(kind), name) || s.err != nil {
 		return model.File{}, false
 	}
-	hub, err := s.app.hub()
+	backend, err := s.app.place().open()
 	if s.err = err; err != nil {
 		return model.File{}, false
 	}
 	var stored library.Template
-	stored, s.err = hub.templates.Get(s.ctx, kind+"/"+name)
+	stored, s.err = backend.Templates().Get(s.ctx, kind+"/"+name)
 	return model.File{Name: kind + "/" + name, Data: []byte(stored.Source), Lenient: stored.Lenient}, s.err == nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
@@ -33,12 +34,12 @@ a process of its own drives it, which needs no terminal.`,
   stile submit deploy.yaml --wait --endpoint https://stile.example.com`,
 		Args: arguments, ValidArgsFunction: completeFiles,
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.leaveGoing(command.Context(), func(ctx context.Context, backend runService, path string) (view.Receipt, error) {
+			return a.leaveGoing(command.Context(), func(ctx context.Context, backend hub.Interface, path string) (view.Receipt, error) {
 				submission, err := f.read(path)
 				if err != nil {
 					return view.Receipt{}, err
 				}
-				a.expire(ctx)
+				a.place().expire(ctx)
 				return backend.Submit(ctx, submission)
 			}, []string{cmp.Or(args...)}, then)
 		},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/library"
 )
 
@@ -19,8 +20,8 @@ func (a *app) templateCommand() *cobra.Command {
 		a.storeTemplatesCommand("update", "Create, in place of any documents that have their names", true),
 		listing[library.Template]{
 			plural: "stored templates",
-			page: func(ctx context.Context, h hub, after string) ([]library.Template, string, error) {
-				page, err := h.templates.List(ctx, after)
+			page: func(ctx context.Context, backend hub.Interface, after string) ([]library.Template, string, error) {
+				page, err := backend.Templates().List(ctx, after)
 				return page.Items, page.Continue, err
 			},
 			name: qualifiedName,
@@ -28,7 +29,9 @@ func (a *app) templateCommand() *cobra.Command {
 		}.command(a),
 		a.getTemplateCommand(),
 		a.eachNamed("delete", "deleted", "Remove stored documents, each named as NAME or KIND/NAME",
-			func(ctx context.Context, h hub, name string) error { return h.templates.Delete(ctx, name) }),
+			func(ctx context.Context, backend hub.Interface, name string) error {
+				return backend.Templates().Delete(ctx, name)
+			}),
 	)
 }
 
@@ -38,7 +41,7 @@ func (a *app) storeTemplatesCommand(verb, short string, replace bool) *cobra.Com
 	var strict strictness
 	command := &cobra.Command{
 		Use: verb + " FILE...", Short: short, Args: arguments, ValidArgsFunction: completeFiles,
-		RunE: a.withHub(func(ctx context.Context, h hub, paths []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, paths []string) error {
 			files, err := strict.readFiles(paths)
 			if err != nil {
 				return err
@@ -46,7 +49,7 @@ func (a *app) storeTemplatesCommand(verb, short string, replace bool) *cobra.Com
 			if len(files) == 0 {
 				return refuse("there is no YAML or JSON file in %s", strings.Join(paths, ", "))
 			}
-			stored, err := h.templates.Create(ctx, files, replace)
+			stored, err := backend.Templates().Create(ctx, files, replace)
 			a.err.Problems(stored.Warnings)
 			for _, template := range stored.Items {
 				a.out.Print(qualifiedName(template) + " stored")
@@ -62,8 +65,8 @@ func (a *app) getTemplateCommand() *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use: "get NAME", Short: "Print a stored document, named as NAME or KIND/NAME", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withHub(func(ctx context.Context, h hub, args []string) error {
-			template, err := h.templates.Get(ctx, args[0])
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+			template, err := backend.Templates().Get(ctx, args[0])
 			switch {
 			case err != nil:
 			case format == formatJSON:

@@ -5,12 +5,10 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
-	"net/http"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/serve"
 	"github.com/stile-workflows/stile/internal/web"
 )
@@ -33,8 +31,7 @@ Whoever has the address can do what you can. A run that you retry outlives this 
 }
 
 func (a *app) ui(ctx context.Context, port uint16) error {
-	routes, err := a.routes()
-	if err != nil {
+	if _, err := a.place().openDetached(); err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
@@ -46,16 +43,5 @@ func (a *app) ui(ctx context.Context, port uint16) error {
 	access := serve.Access{Token: rand.Text(), User: userName()}
 	a.out.Print(web.Address("http://"+listener.Addr().String(), access.Token))
 	a.err.Note("open this address in a browser; Ctrl-C stops serving it")
-	return serve.Page(ctx, listener, access, routes)
-}
-
-// routes is the API of the place where the runs are.
-func (a *app) routes() (http.Handler, error) {
-	if remote, err := a.remote(); remote != nil || err != nil {
-		return web.Relay{Endpoint: a.endpoint, Authorize: remote.Authorize}, err
-	}
-	if _, err := a.detachedBackend(); err != nil {
-		return nil, err
-	}
-	return api.New(api.Config{Hub: a.home.Hub, Runs: a.home, Streams: true}), nil
+	return serve.Page(ctx, listener, access, a.place().routes())
 }

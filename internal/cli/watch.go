@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -19,9 +20,9 @@ func (a *app) watchCommand() *cobra.Command {
 		Long:    "Show a run's progress until it ends, and exit with 1 unless it succeeded. Ctrl-C leaves the run alone.",
 		Example: "  stile watch @latest",
 		Args:    arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend runService, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
 			progress := screen.NewProgress(a.out)
-			run, err := follow(ctx, backend, args[0], func(changes *view.Run) bool {
+			run, err := a.follow(ctx, backend, args[0], func(changes *view.Run) bool {
 				progress.Show(changes, time.Now())
 				return true
 			})
@@ -42,10 +43,10 @@ func (a *app) waitCommand() *cobra.Command {
 		Example: `  stile wait @latest && echo done
   stile wait $(stile list --running -o name)`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend runService, names []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, names []string) error {
 			return a.eachRun(names, func(name string) error {
 				unattended := false
-				run, err := followHead(ctx, backend, name, func(changes *view.Run) bool {
+				run, err := a.followHead(ctx, backend, name, func(changes *view.Run) bool {
 					if changes.Status.Unattended && !unattended {
 						a.noteUnattended(changes)
 					}

@@ -35,15 +35,15 @@ func TestLaunchesThatVersion1LeftInFlightGoOn(t *testing.T) {
 		}
 		each("batch", 5, 9, 17, " a", func(name string) bool {
 			owed = append(owed, "print "+name+" b")
-			got, err := h.hub.Batches.Get(t.Context(), name, "")
+			got, err := h.hub.Batches().Get(t.Context(), name, "")
 			return err == nil && got.Phase == model.Succeeded && got.Succeeded == 2
 		})
 		each("schedule", 1, 6, 10, "", func(name string) bool {
-			got, err := h.hub.Schedules.Get(t.Context(), name)
+			got, err := h.hub.Schedules().Get(t.Context(), name)
 			return err == nil && got.Succeeded == 1 && len(got.Active) == 0
 		})
 		each("instance", 2, 7, 11, "", func(name string) bool {
-			got, err := h.hub.Instances.Get(t.Context(), name)
+			got, err := h.hub.Instances().Get(t.Context(), name)
 			return err == nil && got.Status.Phase == instance.Succeeded
 		})
 		slices.Sort(owed)

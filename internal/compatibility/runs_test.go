@@ -59,7 +59,7 @@ func (h *home) fillRuns() {
 		_, err := h.hub.Launch(h.Context(), service.Launch{Program: workflowtest.Compile(h, spec), Name: name})
 		check(h.T, err)
 	}
-	_, err := h.hub.Instances.Change(h.Context(), instance.Request{
+	_, err := h.hub.Instances().Change(h.Context(), instance.Request{
 		Name: "shop", Files: []model.File{{Name: "shop.yaml", Data: []byte(shop)}}, Parameters: []model.Parameter{{Name: "size", Value: "2"}},
 	})
 	check(h.T, err)
@@ -77,12 +77,12 @@ func (h *home) carryOnRuns() {
 	check(h.T, err)
 	h.expectRun("parked", model.Succeeded, 5)
 
-	shop, err := h.hub.Instances.Get(h.Context(), "shop")
+	shop, err := h.hub.Instances().Get(h.Context(), "shop")
 	check(h.T, err)
 	if len(shop.Status.Items) != 2 || shop.Status.LastPlan != "deploy" {
 		h.Errorf("the instance is %+v", shop.Status)
 	}
-	_, err = h.hub.Instances.Change(h.Context(), instance.Request{Name: "shop", Delete: true})
+	_, err = h.hub.Instances().Change(h.Context(), instance.Request{Name: "shop", Delete: true})
 	check(h.T, err)
 
 	want := []string{`print ["a","b"] to eu; `, "; ", "print remove api of size 2", "print remove db of size 2"}

@@ -34,13 +34,13 @@ var keyed = service.Submission{Template: "job", Name: "keyed", Key: "once"}
 
 func (h *home) fillTriggers() {
 	ctx := h.Context()
-	_, err := h.hub.Templates.Create(ctx, []model.File{{Name: "job.yaml", Data: []byte(job)}}, false)
+	_, err := h.hub.Templates().Create(ctx, []model.File{{Name: "job.yaml", Data: []byte(job)}}, false)
 	check(h.T, err)
-	_, err = h.hub.Schedules.Create(ctx, schedule.Definition{File: model.File{Name: "nightly.yaml", Data: []byte(nightly)}})
+	_, err = h.hub.Schedules().Create(ctx, schedule.Definition{File: model.File{Name: "nightly.yaml", Data: []byte(nightly)}})
 	check(h.T, err)
 	_, err = h.hub.Submit(ctx, keyed)
 	check(h.T, err)
-	_, err = h.hub.Batches.Submit(ctx, batch.Request{
+	_, err = h.hub.Batches().Submit(ctx, batch.Request{
 		Submission: service.Submission{Template: "job", Name: "rows"}, Sheet: model.File{Name: "rows.csv", Data: []byte("code\n0\n7\n")},
 	})
 	check(h.T, err)
@@ -56,14 +56,14 @@ func (h *home) carryOnTriggers() {
 	h.expectRun("memoized", model.Succeeded, 1)
 	h.expectPerformed()
 
-	_, err = h.hub.Batches.Retry(ctx, "rows")
+	_, err = h.hub.Batches().Retry(ctx, "rows")
 	check(h.T, err)
 	h.expectPerformed("exit 7")
-	if rows, err := h.hub.Batches.Get(ctx, "rows", ""); err != nil || rows.Succeeded != 1 || len(rows.Failures) != 1 || rows.Failures[0].Row != 2 {
+	if rows, err := h.hub.Batches().Get(ctx, "rows", ""); err != nil || rows.Succeeded != 1 || len(rows.Failures) != 1 || rows.Failures[0].Row != 2 {
 		h.Errorf("the batch is %+v, %v", rows, err)
 	}
 
-	stored, err := h.hub.Schedules.Get(ctx, "nightly")
+	stored, err := h.hub.Schedules().Get(ctx, "nightly")
 	if err != nil || stored.Timezone != "America/New_York" || len(stored.Next) == 0 {
 		h.Errorf("the schedule is %+v, %v", stored, err)
 	}

@@ -20,11 +20,12 @@ import (
 // Hub is all that users can do.
 type Hub struct {
 	*service.Service
-	Templates *library.Library
-	Schedules *schedule.Schedules
-	Batches   *batch.Batches
-	Instances *instance.Instances
-	owners    launcher.Owners
+	templates *library.Library
+	schedules *schedule.Schedules
+	batches   *batch.Batches
+	instances *instance.Instances
+	// Owners are those of them that start runs.
+	Owners launcher.Owners
 }
 
 // Config is what New needs. Only Runs and Home are required.
@@ -43,10 +44,10 @@ func New(config Config) *Hub {
 	templates := library.New(storage)
 	runs := service.New(service.Config{Runs: config.Runs, Home: config.Home, Library: templates, Schedules: schedule.NewRecords(storage)})
 	h := &Hub{
-		Service: runs, Templates: templates, Schedules: schedule.New(runs, config.Alarm),
-		Batches: batch.New(runs, templates, config.Retention), Instances: instance.New(runs, templates),
+		Service: runs, templates: templates, schedules: schedule.New(runs, config.Alarm),
+		batches: batch.New(runs, templates, config.Retention), instances: instance.New(runs, templates),
 	}
-	h.owners = launcher.Owners{service.ScheduleKind: h.Schedules, service.BatchKind: h.Batches, service.InstanceKind: h.Instances}
+	h.Owners = launcher.Owners{service.ScheduleKind: h.schedules, service.BatchKind: h.batches, service.InstanceKind: h.instances}
 	return h
 }
 
@@ -55,15 +56,15 @@ func (h *Hub) TellOwner(ctx context.Context, run *model.State) error {
 	if err := h.NoteOwned(ctx, run); err != nil {
 		return err
 	}
-	return launcher.Ended(ctx, h.Service, h.owners, run)
+	return launcher.Ended(ctx, h.Service, h.Owners, run)
 }
 
 // TellOwnerOnly is TellOwner for a command that stops or deletes, and so must start no other run.
 func (h *Hub) TellOwnerOnly(ctx context.Context, run *model.State) error {
-	_, err := h.owners.Fold(ctx, run)
+	_, err := h.Owners.Fold(ctx, run)
 	return errors.Join(err, h.NoteOwned(ctx, run))
 }
 
 // HealTriggers finishes what crashes cut short in schedules, batches and instances. Call it
 // on start and every few minutes. It is safe at any time, in any number of processes.
-func (h *Hub) HealTriggers(ctx context.Context) error { return h.owners.Heal(ctx) }
+func (h *Hub) HealTriggers(ctx context.Context) error { return h.Owners.Heal(ctx) }

@@ -18,10 +18,10 @@ func openLaptop(t *testing.T) *laptop.Home {
 
 func TestLifeOnALaptop(t *testing.T) {
 	home := openLaptop(t)
-	instancetest.Play(t, home.Instances, home)
+	instancetest.Play(t, home.Instances(), home)
 }
 
 func TestCrowdOnALaptop(t *testing.T) {
 	home := openLaptop(t)
-	instancetest.Crowd(t, home.Instances, home.Service)
+	instancetest.Crowd(t, home.Instances(), home.Service)
 }

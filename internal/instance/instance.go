@@ -22,14 +22,6 @@ import (
 
 const kind = service.InstanceKind
 
-// API is what users can do with instances, here or through the HTTP API.
-type API interface {
-	Change(ctx context.Context, request Request) (Receipt, error)
-	Get(ctx context.Context, name string) (*Instance, error)
-	List(ctx context.Context, after string) (List, error)
-	History(ctx context.Context, name string) (History, error)
-}
-
 // Instances is all those of one home. It is safe for concurrent use, by any number of processes.
 type Instances struct {
 	runs    *service.Service

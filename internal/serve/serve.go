@@ -48,14 +48,14 @@ func (s *server) chores() []chore {
 		{"expire runs", time.Second, s.home.Expire},
 		{"heal schedules, batches and instances", 10 * time.Second, s.home.HealTriggers},
 		{"fire schedules", time.Second, func(ctx context.Context) error {
-			s.home.Schedules.Serve(ctx, s.Log)
+			s.home.FireSchedules(ctx, s.Log)
 			return nil
 		}},
 	}
 }
 
 func (s *server) site() *http.Server {
-	routes := api.New(api.Config{Hub: s.home.Hub, Runs: s.home, Host: s.Host, Streams: true, Log: s.Log})
+	routes := api.New(api.Config{Hub: s.home.Hub, Host: s.Host, Streams: true, Log: s.Log})
 	return &http.Server{
 		Handler:  s.logged(s.guard(map[string]http.Handler{"/v1/": routes, "/metrics": s.metrics})),
 		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelError), MaxHeaderBytes: 128 << 10,

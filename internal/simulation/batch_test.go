@@ -69,7 +69,7 @@ func batchStory(u *user) {
 			break
 		}
 	}
-	u.must("delete", func(ctx context.Context, h *hub.Hub) error { return h.Batches.Delete(ctx, "b") }, service.ErrNotFound)
+	u.must("delete", func(ctx context.Context, h *hub.Hub) error { return h.Batches().Delete(ctx, "b") }, service.ErrNotFound)
 	b.deletedAt.Store(int64(model.At(time.Now())))
 	time.Sleep(2 * longestStall)
 	u.await("the end of the runs", func() bool { return true })
@@ -77,7 +77,7 @@ func batchStory(u *user) {
 
 func (b *batchUser) store(exit string) {
 	files := []model.File{file(fmt.Sprintf(rowTemplate, b.ttlStrategy, exit))}
-	if _, err := b.sees.Templates.Create(b.over, files, true); err != nil {
+	if _, err := b.sees.Templates().Create(b.over, files, true); err != nil {
 		b.violate("%v", err)
 	}
 }
@@ -99,7 +99,7 @@ func (b *batchUser) submit() {
 	for range 1 + b.pick(2) {
 		clients.Go(func() {
 			b.must("submit", func(ctx context.Context, h *hub.Hub) error {
-				_, err := h.Batches.Submit(ctx, request)
+				_, err := h.Batches().Submit(ctx, request)
 				return err
 			})
 		})
@@ -126,7 +126,7 @@ func (b *batchUser) admit(run storedRun, before []storedRun) {
 
 func (b *batchUser) stop(round int) {
 	if err := b.insist(func(ctx context.Context, h *hub.Hub) error {
-		_, err := h.Batches.Stop(ctx, "b", service.Request{})
+		_, err := h.Batches().Stop(ctx, "b", service.Request{})
 		return err
 	}); err != nil {
 		return // It has ended.
@@ -141,7 +141,7 @@ func (b *batchUser) stop(round int) {
 func (b *batchUser) judge(round int) bool {
 	var got batch.Batch
 	if !b.await("the end of the batch", func() bool {
-		got, _ = b.sees.Batches.Get(b.over, "b", "")
+		got, _ = b.sees.Batches().Get(b.over, "b", "")
 		return got.Phase.Terminal()
 	}) {
 		return false
@@ -189,10 +189,10 @@ func (b *batchUser) retryARow() bool {
 func (b *batchUser) retry() bool {
 	b.store("0")
 	return b.insist(func(ctx context.Context, h *hub.Hub) error {
-		if seen, _ := b.sees.Batches.Progress(ctx, "b"); seen.Retries > 0 {
+		if seen, _ := b.sees.Batches().Progress(ctx, "b"); seen.Retries > 0 {
 			return nil
 		}
-		_, err := h.Batches.Retry(ctx, "b")
+		_, err := h.Batches().Retry(ctx, "b")
 		return err
 	}) == nil
 }

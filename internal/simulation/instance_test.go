@@ -38,7 +38,7 @@ func instanceStory(u *user) {
 	}
 	change := func(request instance.Request) func(context.Context, *hub.Hub) error {
 		return func(ctx context.Context, h *hub.Hub) error {
-			_, err := h.Instances.Change(ctx, request)
+			_, err := h.Instances().Change(ctx, request)
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func instanceStory(u *user) {
 	}
 	runs := u.ledger.all()
 	// A cleanup that was given up for lost leaves the instance.
-	if found, err := u.sees.Instances.Get(u.over, "x"); !errors.Is(err, service.ErrNotFound) {
+	if found, err := u.sees.Instances().Get(u.over, "x"); !errors.Is(err, service.ErrNotFound) {
 		if count(runs, storedRun.lost) == 0 {
 			u.violate("the instance remains: %+v, %v", found, err)
 		}
@@ -76,7 +76,7 @@ func instanceStory(u *user) {
 // awaitPlans only lists, since Get would fold in an ending itself.
 func awaitPlans(u *user) bool {
 	return u.await("the end of the instance's plans", func() bool {
-		list, _ := u.sees.Instances.List(u.over, "")
+		list, _ := u.sees.Instances().List(u.over, "")
 		return len(list.Items) == 0 || list.Items[0].Status.Job == nil
 	})
 }
@@ -86,8 +86,8 @@ func judgeInstance(u *user) {
 	if !awaitPlans(u) {
 		return
 	}
-	found, err := u.sees.Instances.Get(u.over, "x")
-	history, _ := u.sees.Instances.History(u.over, "x")
+	found, err := u.sees.Instances().Get(u.over, "x")
+	history, _ := u.sees.Instances().History(u.over, "x")
 	if err != nil {
 		u.violate("%v", err)
 		return

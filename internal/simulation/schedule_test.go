@@ -43,7 +43,7 @@ func scheduleStory(u *user) {
 	u.ledger.admit = s.admit
 	definition := schedule.Definition{File: file(fmt.Sprintf(cronWorkflow, s.policy, u.ttl(), []int{1, 50}[u.pick(2)], u.pick(2)))}
 	u.must("create", func(ctx context.Context, h *hub.Hub) error {
-		_, err := h.Schedules.Create(ctx, definition)
+		_, err := h.Schedules().Create(ctx, definition)
 		return err
 	})
 	var deliveries sync.WaitGroup
@@ -74,7 +74,7 @@ func (s *scheduleUser) deliver(at time.Time) {
 		send = s.once
 	}
 	_ = send(func(ctx context.Context, h *hub.Hub) error {
-		outcome, err := h.Schedules.Fire(ctx, "c", at)
+		outcome, err := h.Fire(ctx, "c", at)
 		switch {
 		case err != nil:
 		case outcome.Reason == schedule.Started:
@@ -88,14 +88,14 @@ func (s *scheduleUser) deliver(at time.Time) {
 
 func (s *scheduleUser) suspend() {
 	s.must("suspend", func(ctx context.Context, h *hub.Hub) error {
-		_, err := h.Schedules.Suspend(ctx, "c")
+		_, err := h.Schedules().Suspend(ctx, "c")
 		return err
 	})
 	s.suspendedAt.Store(int64(model.At(time.Now())))
 }
 
 func (s *scheduleUser) delete() {
-	s.must("delete", func(ctx context.Context, h *hub.Hub) error { return h.Schedules.Delete(ctx, "c") }, service.ErrNotFound)
+	s.must("delete", func(ctx context.Context, h *hub.Hub) error { return h.Schedules().Delete(ctx, "c") }, service.ErrNotFound)
 	s.deletedAt.Store(int64(model.At(time.Now())))
 }
 
@@ -118,7 +118,7 @@ func (s *scheduleUser) judge(undisturbed bool) {
 	var got schedule.Schedule
 	s.must("heal", func(ctx context.Context, h *hub.Hub) error { return h.HealTriggers(ctx) })
 	if !s.await("the end of the schedule's runs", func() bool {
-		got, _ = s.sees.Schedules.Get(s.over, "c")
+		got, _ = s.sees.Schedules().Get(s.over, "c")
 		return len(got.Active) == 0
 	}) {
 		return

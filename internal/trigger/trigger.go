@@ -64,7 +64,7 @@ func Start(ctx context.Context, h *hub.Hub, id string, body []byte) (Started, er
 	for _, row := range message.Batch.Rows {
 		request.Rows = append(request.Rows, listed(row))
 	}
-	started, err := h.Batches.Submit(ctx, request)
+	started, err := h.Batches().Submit(ctx, request)
 	return Started{Batch: started.Name}, err
 }
 
@@ -77,7 +77,7 @@ func Fire(ctx context.Context, h *hub.Hub, payload []byte) (string, schedule.Out
 	if firing.Schedule == "" || firing.ScheduledTime.IsZero() {
 		return "", schedule.Outcome{}, refuse(`it needs "schedule" and "scheduledTime"`)
 	}
-	outcome, err := h.Schedules.Fire(ctx, firing.Schedule, firing.ScheduledTime)
+	outcome, err := h.Fire(ctx, firing.Schedule, firing.ScheduledTime)
 	return firing.Schedule, outcome, err
 }
 

@@ -21,7 +21,7 @@ func newHub(t *testing.T) (*triggertest.Home, *hub.Hub) {
 	home := triggertest.New(t)
 	h := hub.New(hub.Config{Runs: home.Config.Runs, Home: home.Config.Home})
 	home.TellOwner = h.TellOwner
-	triggertest.Must(h.Templates.Create(t.Context(), []model.File{triggertest.File(greet)}, false))(t)
+	triggertest.Must(h.Templates().Create(t.Context(), []model.File{triggertest.File(greet)}, false))(t)
 	return home, h
 }
 
@@ -32,7 +32,7 @@ func sample(t *testing.T, name string) []byte {
 func TestEachSampleStartsItsRunsOnce(t *testing.T) {
 	home, h := newHub(t)
 	ctx := t.Context()
-	triggertest.Must(h.Schedules.Create(ctx, schedule.Definition{
+	triggertest.Must(h.Schedules().Create(ctx, schedule.Definition{
 		File:       triggertest.File(`{kind: CronWorkflow, metadata: {name: nightly}, spec: {schedules: ["0 3 * * *"], workflowSpec: {workflowTemplateRef: {name: greet}}}}`),
 		Parameters: []model.Parameter{{Name: "name", Value: "night"}},
 	}))(t)
@@ -48,7 +48,7 @@ func TestEachSampleStartsItsRunsOnce(t *testing.T) {
 	}
 	first, second := deliver("a"), deliver("sent again")
 	home.DriveAll()
-	if err := h.Templates.Delete(ctx, "greet"); err != nil {
+	if err := h.Templates().Delete(ctx, "greet"); err != nil {
 		t.Fatal(err)
 	}
 	if third := deliver("a"); first != second || first != third {

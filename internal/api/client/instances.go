@@ -4,16 +4,17 @@ import (
 	"context"
 
 	"github.com/stile-workflows/stile/internal/api"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/service"
 )
 
-// Instances returns those of the endpoint.
-func (c *Client) Instances() instance.API { return instances{c} }
+// Instances implements hub.Interface.
+func (c *Client) Instances() hub.Instances { return instances{c} }
 
-type instances struct{ *Client }
+type instances struct{ client *Client }
 
-func (c instances) Change(ctx context.Context, r instance.Request) (instance.Receipt, error) {
+func (i instances) Change(ctx context.Context, r instance.Request) (instance.Receipt, error) {
 	mends := len(r.Files)+len(r.Parameters)+len(r.Unset) > 0
 	moves := len(r.Cluster.Command)+len(r.Host.Mounts)+len(r.Host.Entrypoints)+len(r.Host.Volumes) > 0 ||
 		r.Host.Runtime != "" || r.Cluster.Namespace != ""
@@ -30,7 +31,7 @@ func (c instances) Change(ctx context.Context, r instance.Request) (instance.Rec
 	default:
 		req = to(api.ApplyInstance, r.Name).withBody(installation(r))
 	}
-	return call[instance.Receipt](ctx, c.Client, req.withQuery("dryRun", r.DryRun, "force", r.Force))
+	return call[instance.Receipt](ctx, i.client, req.withQuery("dryRun", r.DryRun, "force", r.Force))
 }
 
 func installation(r instance.Request) api.Installation {
@@ -42,18 +43,21 @@ func installation(r instance.Request) api.Installation {
 	}
 }
 
-func (c instances) Get(ctx context.Context, name string) (*instance.Instance, error) {
-	found, err := call[instance.Instance](ctx, c.Client, to(api.GetInstance, name))
+func (i instances) Get(ctx context.Context, name string) (*instance.Instance, error) {
+	found, err := call[instance.Instance](ctx, i.client, to(api.GetInstance, name))
 	if err != nil {
 		return nil, err
 	}
 	return &found, nil
 }
 
-func (c instances) List(ctx context.Context, after string) (instance.List, error) {
-	return call[instance.List](ctx, c.Client, to(api.ListInstances).withQuery("continue", after))
+func (i instances) List(ctx context.Context, after string) (instance.List, error) {
+	return call[instance.List](ctx, i.client, to(api.ListInstances).withQuery("continue", after))
 }
 
-func (c instances) History(ctx context.Context, name string) (instance.History, error) {
-	return call[instance.History](ctx, c.Client, to(api.GetInstanceHistory, name))
+func (i instances) History(ctx context.Context, name string) (instance.History, error) {
+	return call[instance.History](ctx, i.client, to(api.GetInstanceHistory, name))
 }
+
+// TakeUp has nothing to do, since a server takes up its own work.
+func (instances) TakeUp(context.Context, string) error { return nil }

@@ -7,9 +7,12 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/api"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
+
+var _ hub.Interface = (*Client)(nil)
 
 // The most that the API puts on a page.
 const (

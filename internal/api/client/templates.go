@@ -5,32 +5,31 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/api"
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// Templates has the methods of library.Library.
-type Templates struct{ Client *Client }
+// Templates implements hub.Interface.
+func (c *Client) Templates() hub.Templates { return templates{c} }
 
-// Create lints and stores the documents in files.
-func (t Templates) Create(ctx context.Context, files []model.File, replace bool) (library.Templates, error) {
+type templates struct{ client *Client }
+
+func (t templates) Create(ctx context.Context, files []model.File, replace bool) (library.Templates, error) {
 	body := api.TemplateFiles{Files: api.SourcesOf(files), Replace: replace}
-	return call[library.Templates](ctx, t.Client, to(api.CreateTemplates).withBody(body))
+	return call[library.Templates](ctx, t.client, to(api.CreateTemplates).withBody(body))
 }
 
-// List returns a page of the stored documents.
-func (t Templates) List(ctx context.Context, after string) (library.Templates, error) {
-	return call[library.Templates](ctx, t.Client, to(api.ListTemplates).withQuery("continue", after))
+func (t templates) List(ctx context.Context, after string) (library.Templates, error) {
+	return call[library.Templates](ctx, t.client, to(api.ListTemplates).withQuery("continue", after))
 }
 
-// Get returns a stored document.
-func (t Templates) Get(ctx context.Context, name string) (library.Template, error) {
-	return call[library.Template](ctx, t.Client, toTemplate(api.GetTemplate, name))
+func (t templates) Get(ctx context.Context, name string) (library.Template, error) {
+	return call[library.Template](ctx, t.client, toTemplate(api.GetTemplate, name))
 }
 
-// Delete removes a stored document.
-func (t Templates) Delete(ctx context.Context, name string) error {
-	return t.Client.do(ctx, toTemplate(api.DeleteTemplate, name))
+func (t templates) Delete(ctx context.Context, name string) error {
+	return t.client.do(ctx, toTemplate(api.DeleteTemplate, name))
 }
 
 func toTemplate(route api.Route, name string) request {

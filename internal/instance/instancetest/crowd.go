@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
@@ -30,7 +31,7 @@ spec:
 
 // Crowd makes twenty changes to one instance at once, half of them for each of two
 // plans, and then deletes it. No two of its runs may overlap.
-func Crowd(t *testing.T, instances instance.API, runs *service.Service) {
+func Crowd(t *testing.T, instances hub.Instances, runs *service.Service) {
 	const name, changes = "crowded", 20
 	files := []model.File{{Name: "gated.yaml", Data: []byte(gated)}}
 	if _, err := instances.Change(t.Context(), instance.Request{Name: name, Files: files}); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
@@ -104,7 +105,7 @@ func (a Act) Check(t testing.TB, found *instance.Instance) {
 }
 
 // Play takes a home through the scenario.
-func Play(t *testing.T, instances instance.API, logs service.LogPager) {
+func Play(t *testing.T, instances hub.Instances, logs service.LogPager) {
 	for _, act := range Acts {
 		receipt, err := instances.Change(t.Context(), act.Request())
 		switch {
@@ -130,7 +131,7 @@ func Play(t *testing.T, instances instance.API, logs service.LogPager) {
 }
 
 // Settle waits until an instance has no plan in progress. It returns nil if it is gone.
-func Settle(t testing.TB, instances instance.API, name string) *instance.Instance {
+func Settle(t testing.TB, instances hub.Instances, name string) *instance.Instance {
 	t.Helper()
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 5 * time.Millisecond, MaxInterval: 300 * time.Millisecond, Multiplier: 2}
 	found, err := backoff.Retry(t.Context(), func() (*instance.Instance, error) {
