@@ -2,7 +2,7 @@ package main
 
 import "fmt"
 
-// report prints a row for each target, as docs/reference/performance.md has them.
+// report prints a row for each target. docs/reference/performance.md has the first four columns.
 func (r results) report() {
 	fmt.Println("| Shape | stile | Against | Result | Target | |\n|---|---|---|---|---|---|")
 	for _, s := range sideBySide {
