@@ -21,8 +21,9 @@ func (a *attempt) awaitPaths(ctx context.Context) (err error) {
 		step.Inputs = a.addShared(step.Inputs, input.Path)
 	}
 	for _, file := range a.task.Files {
-		step.Outputs = a.addShared(step.Outputs, file.Path)
+		step.Parameters = a.addShared(step.Parameters, file.Path)
 	}
+	step.Outputs = slices.Clone(step.Parameters)
 	for _, output := range a.task.Artifacts {
 		step.Outputs = a.addShared(step.Outputs, output.Path)
 	}

@@ -44,6 +44,18 @@ func TestHostStepsWithOnePathGetTheirOwnFiles(t *testing.T) {
 	equal(t, "the parameters of a step that wrote none", fmt.Sprint(r.run(task).Outputs.Parameters), "[{users }]")
 }
 
+func TestItemsThatAppendToOneParameterGetTheirOwnValues(t *testing.T) {
+	t.Parallel()
+	r, dir := newRig(t, RuntimeHost), t.TempDir()
+	must(t, writeFile(dir+"/users", "-", 0o644))
+	for i, users := range []string{"-0", "-01"} {
+		task := r.task(shell(fmt.Sprintf("cd %s; printf %d | tee -a new >> users", dir, i)))
+		task.Name = fmt.Sprintf("demo[0].step(%d:x)", i)
+		task.Files = []model.OutputFile{{Name: "new", Path: dir + "/new"}, {Name: "users", Path: dir + "/users"}}
+		equal(t, "the parameters", fmt.Sprint(r.run(task).Outputs.Parameters), fmt.Sprintf("[{new %d} {users %s}]", i, users))
+	}
+}
+
 func TestAStepDoesNotWaitForItsRunsDaemon(t *testing.T) {
 	t.Parallel()
 	r, ready := newRig(t, RuntimeHost), make(chan string, 1)

@@ -40,6 +40,8 @@ type mark struct {
 	stamp
 	Run, Step string
 	Ended     time.Time
+	// Created says that there was no such file before the step.
+	Created bool
 }
 
 // marksFile holds the marks of one path, as an input or as an output.
@@ -65,6 +67,17 @@ func (t *Turn) clearInputs() {
 		}
 		if marks != nil || isVacant(path) {
 			t.cleared[path] = stampsAt(path)
+		}
+	}
+}
+
+// clearParameters removes the parameters' files that rivals have created, to which this step might append.
+// The rivals' runs have those values.
+func (t *Turn) clearParameters() {
+	for _, path := range t.step.Parameters {
+		was := t.marks("output", path)[path]
+		if was.Created && t.isRival(was) && stampsAt(path)[path] == was.stamp {
+			_ = os.Remove(path)
 		}
 	}
 }
@@ -110,8 +123,8 @@ func (t *Turn) markOutputs() {
 	for path, before := range t.before {
 		old, marks := t.marks("output", path), map[string]mark{}
 		for name, now := range stampsAt(path) {
-			if before[name] != now {
-				marks[name] = mark{stamp: now, Run: t.step.Run, Step: t.step.Name, Ended: ended}
+			if was, existed := before[name]; was != now {
+				marks[name] = mark{stamp: now, Run: t.step.Run, Step: t.step.Name, Ended: ended, Created: !existed}
 			} else if old[name].stamp == now {
 				marks[name] = old[name]
 			}

@@ -21,7 +21,9 @@ import (
 type Step struct {
 	Run, Name       string
 	Inputs, Outputs []string
-	Daemon          bool
+	// Parameters are those of the Outputs that are parameters' files.
+	Parameters []string
+	Daemon     bool
 }
 
 // clash returns a path that both steps want, or "".
@@ -61,6 +63,7 @@ func Await(ctx context.Context, step Step, waiting func(holder, path string)) (*
 			return nil, err
 		case t.hold != nil:
 			t.clearInputs()
+			t.clearParameters()
 			return t, nil
 		case holder.Daemon && holder.Run == step.Run:
 			return nil, fmt.Errorf("the daemon %s has %s for as long as it runs; give one of them a relative path, or an image",
