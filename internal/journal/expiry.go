@@ -17,7 +17,12 @@ func (r *Runs) ExpireAt(ctx context.Context, id model.RunID, at model.Instant) e
 
 // ExpireTryAt is ExpireAt for only the try that has just ended, since a later one has its own time to live.
 func (r *Runs) ExpireTryAt(ctx context.Context, state *model.State, at model.Instant) error {
-	return r.expiries.Add(ctx, at, fmt.Sprintf("%s/%d", state.Submission.ID, state.Status().FinishedAt), struct{}{})
+	return r.ExpireEndedAt(ctx, state.Submission.ID, state.Status().FinishedAt, at)
+}
+
+// ExpireEndedAt is ExpireAt, but spares the run if a retry of it ends after endedBy.
+func (r *Runs) ExpireEndedAt(ctx context.Context, id model.RunID, endedBy, at model.Instant) error {
+	return r.expiries.Add(ctx, at, fmt.Sprintf("%s/%d", id, endedBy), struct{}{})
 }
 
 // Expired calls expire for each run that is due, and then forgets that it was. expire is to spare

@@ -74,8 +74,10 @@ func (s *Schedules) Fold(ctx context.Context, run *model.State) (launcher.Job, e
 			return record.Keep, nil
 		}
 		var err error
-		for _, id := range stored.ended(run.Submission.ID, run.Status().Phase == model.Succeeded, s.now()) {
-			err = errors.Join(err, s.runs.Journals().ExpireAt(ctx, id, model.At(s.now().Add(linger))))
+		now := s.now()
+		endedBy := max(model.At(now), run.Status().FinishedAt)
+		for _, id := range stored.ended(run.Submission.ID, run.Status().Phase == model.Succeeded, now) {
+			err = errors.Join(err, s.runs.Journals().ExpireEndedAt(ctx, id, endedBy, model.At(now.Add(linger))))
 		}
 		return record.Write, err
 	})

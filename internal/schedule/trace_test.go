@@ -60,6 +60,24 @@ func TestARetriedRunForbidsTheNextAndCountsByItsLastTry(t *testing.T) {
 	r.fire(hour(2), Started)
 }
 
+func TestARunThatLeftTheHistoryIsKeptIfItsRetryComesBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, "")
+		r.s.now = time.Now
+		triggertest.Must(r.s.Create(t.Context(), parameterized("failedJobsHistoryLimit: 0")))(t)
+		r.fire(hour(0), Started)
+		r.DriveAll()
+		names := r.Names()
+		time.Sleep(linger / 2)
+		triggertest.Must(r.Retry(t.Context(), names[0], model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}))(t)
+		r.DriveAll()
+		time.Sleep(linger)
+		if err := r.Expire(t.Context()); err != nil || !slices.Equal(r.Names(), names) {
+			t.Errorf("kept %q, %v", r.Names(), err)
+		}
+	})
+}
+
 func TestARetriedRunIsReplaced(t *testing.T) {
 	r, run := retriedRig(t, "Replace")
 	r.fire(hour(1), Started)
