@@ -36,23 +36,31 @@ func Routes() (routes []Route) {
 // policy. They are few, since all of an IAM user's inline policies must fit 2,048 characters.
 func PatternsOf(permission api.Permission) (patterns []string) {
 	routes := api.Routes()
-	shared := map[string]bool{} // the methods that other permissions use too
+	shared := map[string]bool{} // the methods that other permissions use too, alone and with a collection
 	for _, r := range routes {
 		if r.Permission != permission {
-			shared[r.Method] = true
+			shared[r.Method], shared[r.Method+collectionOf(r.Path)] = true, true
 		}
 	}
 	for _, r := range routes {
 		switch {
 		case r.Permission != permission:
-		case shared[r.Method]:
+		case shared[r.Method+collectionOf(r.Path)]:
 			patterns = append(patterns, r.Method+variable.ReplaceAllString(r.Path, "*"))
+		case shared[r.Method]:
+			patterns = append(patterns, r.Method+collectionOf(r.Path)+"*")
 		default:
 			patterns = append(patterns, r.Method+"/v1/*")
 		}
 	}
 	slices.Sort(patterns)
 	return slices.Compact(patterns)
+}
+
+// collectionOf returns the start of a path, such as /v1/runs.
+func collectionOf(path string) string {
+	collection, _, _ := strings.Cut(strings.TrimPrefix(path, "/v1/"), "/")
+	return "/v1/" + collection
 }
 
 var variable = regexp.MustCompile(`\{[^}]*\}`)
