@@ -39,6 +39,8 @@ type Pod struct {
 	Arch string `json:"arch,omitempty"`
 	// SharedFiles lets every container's user read the files of its volumes, whatever their modes, as an fsGroup does.
 	SharedFiles bool `json:"sharedFiles,omitempty"`
+	// GraceSeconds, if set, is the time that a container has between SIGTERM and SIGKILL.
+	GraceSeconds *int `json:"graceSeconds,omitempty"`
 	// Patch is set in a Program, and never in a Task, if a podSpecPatch holds tags. The
 	// fields above then say what is known before the step starts.
 	Patch *PodPatch `json:"patch,omitempty"`
@@ -52,6 +54,8 @@ type PodPatch struct {
 	Texts []string `json:"texts"`
 	// Fields has what each fieldPath stands for.
 	Fields map[string]string `json:"fields,omitempty"`
+	// Deadline is the pod's activeDeadlineSeconds as far as that is known, for admission.
+	Deadline string `json:"deadline,omitempty"`
 }
 
 // HostAlias gives an address more names.

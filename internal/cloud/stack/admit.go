@@ -79,6 +79,9 @@ func sketch(program *model.Program, template *model.Template) *model.Task {
 		pod := *declared
 		pod.ServiceAccount = cmp.Or(pod.ServiceAccount, program.ServiceAccount)
 		task.Action.Pod = &pod
+		if pod.Patch != nil && pod.Patch.Deadline != "" {
+			task.Timeout = shortest(append([]string{pod.Patch.Deadline}, template.Timeouts...))
+		}
 	}
 	return task
 }

@@ -78,7 +78,11 @@ func (c *checker) pod(pod *model.Pod) {
 		c.container(container)
 	}
 	_, mapped := c.ServiceAccounts[pod.ServiceAccount]
-	if name := pod.ServiceAccount; name != "" && c.known(name) && !mapped && c.runnerNamed(name) == nil {
+	switch name := pod.ServiceAccount; {
+	case !c.known(name):
+		c.add(Finding{Kind: Notice, Message: fmt.Sprintf("only a run can tell which service account %s is; "+
+			"one that is not among the stack's ServiceAccounts gets the default role", name)})
+	case name != "" && !mapped && c.runnerNamed(name) == nil:
 		c.add(Finding{Kind: Notice, ServiceAccount: name, Message: fmt.Sprintf(
 			"the service account %q has no role in this stack, so its steps get the default one; "+
 				"to give it one, add it to the stack's ServiceAccounts", name)})
@@ -88,8 +92,12 @@ func (c *checker) pod(pod *model.Pod) {
 func (c *checker) container(container model.Container) {
 	const elsewhere = "run that work in AWS Batch or ECS on EC2, and start it from a script"
 	for _, device := range slices.Sorted(maps.Keys(container.Devices)) {
-		amount, ok := model.ParseQuantity(container.Devices[device])
-		if c.known(container.Devices[device]) && (amount > 0 || !ok) {
+		count := container.Devices[device]
+		switch amount, ok := model.ParseQuantity(count); {
+		case !c.known(count):
+			c.add(Finding{Kind: Notice, Message: fmt.Sprintf("the container %q asks for %s of %s, which neither "+
+				"Lambda nor Fargate has; unless that is 0, the step ends as Error", container.Name, count, device)})
+		case amount > 0 || !ok:
 			c.refuse("a GPU or another device", "the container %q asks for %s, which neither Lambda nor Fargate has; %s",
 				container.Name, device, elsewhere)
 		}
@@ -113,7 +121,7 @@ func imagesOf(pod *model.Pod) (images []string) {
 func (c *checker) place(task *model.Task) {
 	pod := task.Action.Pod
 	images := imagesOf(pod)
-	hidden := !c.known(pod.ServiceAccount + strings.Join(images, " "))
+	hidden := !c.known(strings.Join(images, " ")) || !c.known(pod.ServiceAccount) && len(c.Runners) > 1
 	switch {
 	case c.OnFargate(task), hidden && c.Fargate != nil && len(images) > 0:
 		c.fargate(task)

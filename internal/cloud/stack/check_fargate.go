@@ -8,6 +8,9 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
+// The most seconds that a step may have between SIGTERM and SIGKILL. They come out of StoreTime and of WrapUp.
+const maxFargateGrace, maxRunnerGrace = 600, 30
+
 // fargateCapabilities are those that a container on Fargate has, and the one that it may add.
 var fargateCapabilities = []string{
 	"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE", "NET_RAW",
@@ -26,6 +29,10 @@ func (c *checker) fargate(task *model.Task) {
 	} else {
 		c.require(Need{Property: FargateTimeout, Value: task.Timeout.String()}, "a timeout of %v is beyond the %v of this stack's Fargate; "+
 			"shorten it, or raise Fargate's TimeoutSeconds", task.Timeout, c.Fargate.Timeout)
+	}
+	if grace := pod.GraceSeconds; grace != nil && *grace > maxFargateGrace {
+		c.refuse("too long a grace period", "a terminationGracePeriodSeconds of %d is beyond the %d "+
+			"that a step has on Fargate; shorten it", *grace, maxFargateGrace)
 	}
 	for _, container := range pod.All() {
 		c.capabilities(container)

@@ -12,6 +12,8 @@ func TestAdmitOnFargate(t *testing.T) {
 	with := *settings
 	with.Fargate = &Fargate{Images: []string{"node*", "python*"}, Timeout: 12 * time.Hour}
 	const mount = ", volumeMounts: [{name: v, mountPath: /data}]}"
+	const node = "container: {image: node}"
+	patched := func(patch string) string { return ", podSpecPatch: '" + patch + "'" }
 	for template, want := range map[string]string{
 		"container: {image: node, command: [x]" + mount + ", timeout: 12h, serviceAccountName: quick":          "",
 		"container: {image: '{{workflow.name}}', command: [x]" + mount:                                         "",
@@ -27,6 +29,14 @@ func TestAdmitOnFargate(t *testing.T) {
 		"container: {image: node, command: [x]}, serviceAccountName: argo":             "get the default one",
 		"container: {image: node, command: [x], resources: {requests: {cpu: 17}}}":     "largest task",
 		"container: {image: node, command: [x], resources: {requests: {memory: 2GB}}}": "write a quantity",
+
+		node + ", activeDeadlineSeconds: 50000" + patched("containers: [{name: main, args: [{{pod.name}}]}]"): "beyond the 12h0m0s",
+		node + ", activeDeadlineSeconds: 50000" + patched("activeDeadlineSeconds: {{workflow.priority}}"):     "",
+		node + patched("containers: [{name: main, resources: {limits: {a/gpu: {{workflow.priority}} }}}]"):    "unless that is 0",
+		node + patched("terminationGracePeriodSeconds: 600"):                                                  "",
+		node + patched("terminationGracePeriodSeconds: 601"):                                                  "beyond the 600",
+		"container: {command: [x]}" + patched("terminationGracePeriodSeconds: 31"):                            "beyond a runner's 30",
+		node + ", serviceAccountName: '{{workflow.name}}'":                                                    "gets the default role",
 	} {
 		text := "{apiVersion: argoproj.io/v1alpha1, kind: Workflow, metadata: {name: w}, spec: {volumes: [{name: v, emptyDir: {}}], entrypoint: main, templates: [{name: main, " + template + "}]}}"
 		program, problems := spec.Compile(model.File{Name: "w.yaml", Data: []byte(text)}, spec.Options{})

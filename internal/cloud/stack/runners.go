@@ -124,6 +124,9 @@ func (c *checker) process(task *model.Task, runner *Runner) {
 	if pod.Arch != "" && pod.Arch != "arm64" && c.known(pod.Arch) {
 		c.needsContainer("the step asks for %s, and a runner is arm64; take that out of its nodeSelector or affinity", pod.Arch)
 	}
+	if grace := pod.GraceSeconds; grace != nil && *grace > maxRunnerGrace {
+		c.needsContainer("a terminationGracePeriodSeconds of %d is beyond a runner's %d; shorten it", *grace, maxRunnerGrace)
+	}
 	if len(pod.HostAliases) > 0 {
 		c.needsContainer("a runner cannot add hostAliases; use the addresses themselves")
 	}

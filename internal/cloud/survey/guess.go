@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/core/expand"
 	"github.com/stile-workflows/stile/internal/core/expression"
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -97,16 +98,55 @@ func (g *guesser) input(template, name string) (values []string) {
 	callers := g.callers[template]
 	defaulted := len(callers) == 0
 	for _, from := range callers {
-		if slices.ContainsFunc(from.call.Arguments.Parameters, func(d model.Declaration) bool { return d.Name == name }) {
-			values = append(values, g.declared(from.template, from.call.Arguments, name)...)
-		} else {
+		given := from.call.Arguments.Parameters
+		switch i := slices.IndexFunc(given, func(d model.Declaration) bool { return d.Name == name }); {
+		case i < 0:
 			defaulted = true
+		case from.call.Loop != nil && given[i].Value != nil:
+			values = append(values, g.looped(from, *given[i].Value)...)
+		default:
+			values = append(values, g.declared(from.template, from.call.Arguments, name)...)
 		}
 	}
 	if defaulted {
 		values = append(values, g.declared(template, g.program.Templates[template].Inputs, name)...)
 	}
 	return values
+}
+
+// looped returns what an argument of a loop can become, with each of the items that the file lists.
+func (g *guesser) looped(from caller, argument string) (values []string) {
+	lists := []string{from.call.Loop.Items}
+	if lists[0] == "" {
+		lists = g.values(from.template, from.call.Loop.Param)
+	}
+	for _, list := range lists {
+		items, err := expand.New(model.Items{List: list})
+		if err != nil || items.Len() > maxGuesses {
+			return g.values(from.template, argument)
+		}
+		for i := range items.Len() {
+			values = append(values, g.values(from.template, withItem(argument, items.At(i)))...)
+		}
+	}
+	return values
+}
+
+func withItem(text string, item expand.Item) string {
+	var filled strings.Builder
+	for _, piece := range expression.Split(text) {
+		variable, _ := expression.OnlyTag(piece.Text)
+		key, isField := strings.CutPrefix(variable, "item.")
+		switch value, found := item.Field(key); {
+		case variable == "item":
+			filled.WriteString(item.Text())
+		case isField && found:
+			filled.WriteString(value)
+		default:
+			filled.WriteString(piece.Text)
+		}
+	}
+	return filled.String()
 }
 
 func (g *guesser) declared(template string, in model.Declarations, name string) []string {

@@ -21,8 +21,6 @@ type Survey struct {
 	summary  Summary
 	blockers map[string]int
 	accounts map[string]bool
-	// arch is the first that a step has asked for, since a stack has only one.
-	arch string
 }
 
 // Summary is the outcome of a survey.
@@ -107,12 +105,7 @@ func (s *Survey) review(program *model.Program) (findings []stack.Finding) {
 
 // stackFor returns the stack that meets all of a program's needs that can be met.
 func (s *Survey) stackFor(program *model.Program) *stack.Settings {
-	for _, key := range slices.Sorted(maps.Keys(program.Templates)) {
-		if action := program.Templates[key].Action; action != nil && action.Pod != nil && !strings.Contains(action.Pod.Arch, "{{") {
-			s.arch = cmp.Or(s.arch, action.Pod.Arch)
-		}
-	}
-	properties := stack.Properties{Fargate: &stack.FargateProperties{ARM: s.arch == "arm64"}}
+	properties := stack.Properties{Fargate: &stack.FargateProperties{}}
 	for _, finding := range properties.Settings().Review(program) {
 		if finding.Kind != stack.Deferred {
 			properties.Add(finding.Need)
@@ -160,9 +153,6 @@ func anyVersion(need stack.Need, written string) stack.Need {
 // Summary returns the outcome so far.
 func (s *Survey) Summary() Summary {
 	summary := s.summary
-	if fargate := summary.Properties.Fargate; fargate != nil {
-		fargate.ARM = s.arch == "arm64"
-	}
 	summary.ServiceAccounts = append([]string{}, slices.Sorted(maps.Keys(s.accounts))...)
 	summary.Blockers = []Blocker{}
 	for cause, files := range s.blockers {

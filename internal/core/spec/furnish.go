@@ -58,7 +58,7 @@ func (f furnisher) furnish(frame *model.Pod) *model.Pod {
 		return model.HostAlias{IP: f.text(alias.IP), Names: each(alias.Names, f.text)}
 	})
 	pod.Arch, pod.SharedFiles = f.platform(), spec.SecurityContext.FSGroup != nil
-	pod.HostNetwork = spec.HostNetwork
+	pod.HostNetwork, pod.GraceSeconds = spec.HostNetwork, spec.GraceSeconds
 	return &pod
 }
 
@@ -131,14 +131,14 @@ func (f furnisher) size(resources syntax.Resources, name string) string {
 	return cmp.Or(f.text(resources.Limits[name].Text), f.text(resources.Requests[name].Text))
 }
 
-// devices leaves out those that a tag may yet make none.
+// devices leaves out those that only a tag will name.
 func (f furnisher) devices(resources syntax.Resources) (devices map[string]string) {
 	for _, bound := range []map[string]document.Scalar{resources.Requests, resources.Limits} {
 		for name, quantity := range bound {
 			amount, known := model.ParseQuantity(f.size(resources, name))
 			switch {
 			case name == "cpu", name == "memory", name == "ephemeral-storage", !quantity.Given(), known && amount == 0:
-			case f.tentative && hasTags(name+quantity.Value):
+			case f.tentative && hasTags(name):
 			default:
 				devices = put(devices, name, f.size(resources, name))
 			}

@@ -40,8 +40,10 @@ func (s scope) furnishPatched(frame *model.Pod, base *document.Node) (*model.Pod
 	if !f.tentative {
 		return pod, f.spec.ActiveDeadlineSeconds.Text
 	}
-	s.count("activeDeadlineSeconds", f.spec.ActiveDeadlineSeconds.Text)
-	pod.Patch = &model.PodPatch{Base: base.Source(), Texts: each(patches, valueOf), Fields: f.fields()}
+	pod.Patch = &model.PodPatch{
+		Base: base.Source(), Texts: each(patches, valueOf), Fields: f.fields(),
+		Deadline: s.count("activeDeadlineSeconds", f.spec.ActiveDeadlineSeconds.Text),
+	}
 	return pod, document.Text{}
 }
 

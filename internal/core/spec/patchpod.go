@@ -17,7 +17,7 @@ func Frame(pod *model.Pod) model.Pod {
 		return model.Container{Name: c.Name, Source: c.Source, After: c.After}
 	})
 	frame.Init, frame.Sidecars, frame.Volumes, frame.PullSecrets, frame.HostAliases = nil, nil, nil, nil, nil
-	frame.ServiceAccount, frame.Arch, frame.Patch = "", "", nil
+	frame.ServiceAccount, frame.Arch, frame.GraceSeconds, frame.Patch = "", "", nil, nil
 	return frame
 }
 

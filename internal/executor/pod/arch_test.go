@@ -15,3 +15,10 @@ func TestPodRunsOnlyOnItsProcessor(t *testing.T) {
 	task.Action.Pod.Arch = runtime.GOARCH
 	r.expect(r.run(task), model.Succeeded, model.ReasonCompleted, "")
 }
+
+func TestOnlyAProcessIsRefusedForItsProcessor(t *testing.T) {
+	pod := &model.Pod{Arch: "other", Containers: []model.Container{{Name: model.MainContainer}}}
+	equal(t, "refusals of a command", len(Refusals(pod, model.Host{})), 1)
+	pod.Kube = &model.Kube{}
+	equal(t, "refusals of a resource template", len(Refusals(pod, model.Host{})), 0)
+}

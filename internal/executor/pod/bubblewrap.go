@@ -118,7 +118,7 @@ func (b bubblewrap) run(ctx context.Context, supervisor *process.Supervisor, to 
 	command := process.Command{
 		Args: slices.Concat([]string{b.path, "--args", "3", "--json-status-fd", "4", "--"}, b.argv), Dir: "/",
 		Files:  append([]*os.File{options, status.childEnd}, b.files...),
-		Stdout: to.stdout, Stderr: io.MultiWriter(to.stderr, &complaint), Terminate: status.terminate,
+		Stdout: to.stdout, Stderr: io.MultiWriter(to.stderr, &complaint), Terminate: status.terminate, Grace: to.grace,
 	}
 	if b.overlay != nil {
 		command.Args, command.Namespaces = b.overlay.Before(command.Args)

@@ -22,7 +22,7 @@ func Refusals(pod *model.Pod, host model.Host) (refusals []string) {
 		if c.Image == "" || host.Runtime == RuntimeHost {
 			causes = append(causes, beyondTheHost(pod, c)...)
 		}
-		foreign := pod.Arch != "" && pod.Arch != runtime.GOARCH && !hasTag(pod.Arch)
+		foreign := pod.Arch != "" && pod.Arch != runtime.GOARCH && !hasTag(pod.Arch) && pod.Kube == nil
 		if foreign && (c.Image == "" || host.Runtime != RuntimeDocker) {
 			causes = append(causes, fmt.Sprintf("it must run on %s, and this machine is %s; "+
 				"remove the nodeSelector, or use --runtime docker with an engine that emulates it", pod.Arch, runtime.GOARCH))

@@ -9,6 +9,7 @@ import (
 	"io"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -28,11 +29,13 @@ type box interface {
 	release()
 }
 
-// streams is what a running command reports to.
+// streams is what a running command reports to, and the time that it has to stop.
 type streams struct {
 	stdout, stderr io.Writer
 	// started may be nil.
 	started func()
+	// grace is 0 for the executor's.
+	grace time.Duration
 }
 
 var unheard = streams{stdout: io.Discard, stderr: io.Discard}
@@ -136,7 +139,7 @@ func (a *attempt) runOnce(ctx context.Context, c *container) outcome {
 		c.stdout = new(boundedBuffer)
 		out = io.MultiWriter(stdout, c.stdout)
 	}
-	code, err := a.runWatched(ctx, c, streams{stdout: out, stderr: stderr, started: c.markStarted})
+	code, err := a.runWatched(ctx, c, streams{stdout: out, stderr: stderr, started: c.markStarted, grace: a.grace()})
 	for _, stream := range []io.Closer{stdout, outLog, stderr, errLog} {
 		_ = stream.Close()
 	}
@@ -152,6 +155,13 @@ func (a *attempt) runOnce(ctx context.Context, c *container) outcome {
 	default:
 		return exited(code)
 	}
+}
+
+func (a *attempt) grace() time.Duration {
+	if a.pod.GraceSeconds == nil {
+		return 0
+	}
+	return max(seconds(*a.pod.GraceSeconds), time.Nanosecond)
 }
 
 // boundedBuffer keeps just enough to tell that a value is too large.

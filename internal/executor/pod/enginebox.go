@@ -94,7 +94,7 @@ func (b *engineBox) run(ctx context.Context, to streams) (int, error) {
 
 	var complaint process.LastWords
 	command := b.engine.command(streams{stdout: to.stdout, stderr: io.MultiWriter(to.stderr, &complaint)}, b.runArgs(name, byName)...)
-	command.Env, command.Stdin = environment(command.Env).with(byName), variables
+	command.Env, command.Stdin, command.Grace = environment(command.Env).with(byName), variables, to.grace
 	command.Terminate = func() bool {
 		_, err := b.engine.insist("kill", "--signal", "TERM", name)
 		return err == nil

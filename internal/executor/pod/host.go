@@ -114,7 +114,7 @@ func (b *hostBox) start(ctx context.Context, argv []string, to streams) (int, er
 	}
 	code, err := b.supervisor.Run(ctx, process.Command{
 		Path: program, Args: argv, Env: b.env, Dir: b.dir, User: b.user,
-		Stdout: to.stdout, Stderr: to.stderr, Started: to.started,
+		Stdout: to.stdout, Stderr: to.stderr, Started: to.started, Grace: to.grace,
 	})
 	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES) {
 		return 0, cannotRun("the command %q cannot be run (%v); if it is a script, check its #! line", argv[0], errors.Unwrap(err))

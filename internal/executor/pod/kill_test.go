@@ -147,6 +147,18 @@ func TestStopGivesTheWholeGroupItsGrace(t *testing.T) {
 	})
 }
 
+func TestAPodSetsItsOwnGrace(t *testing.T) {
+	inRuntimes(t, func(t *testing.T, runtime string) {
+		printed, follow := following()
+		r := newRig(t, runtime, follow, func(c *Config) { c.Grace = time.Nanosecond })
+		task := r.task(shell(`trap 'sleep 0.2; exit 7' TERM; echo up; while :; do sleep 0.05; done 2>/dev/null`))
+		task.Action.Pod.GraceSeconds = new(60)
+		stop := r.start(task, nil)
+		<-printed
+		equal(t, "exit code", exitCode(stop()), 7)
+	})
+}
+
 func TestWhatIgnoresSIGTERMIsKilled(t *testing.T) {
 	inRuntimes(t, func(t *testing.T, runtime string) {
 		printed, follow := following()

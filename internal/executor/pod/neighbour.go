@@ -34,6 +34,7 @@ type neighbourBox struct {
 type order struct {
 	Setup setup
 	Argv  []string
+	Grace time.Duration
 }
 
 // report is news of a command. The last has Ended set.
@@ -71,7 +72,7 @@ func (b *neighbourBox) send(ctx context.Context, argv []string, to streams) (int
 		return 0, err
 	}
 	defer conn.Close()
-	if err := gob.NewEncoder(conn).Encode(order{Setup: b.setup, Argv: argv}); err != nil {
+	if err := gob.NewEncoder(conn).Encode(order{Setup: b.setup, Argv: argv, Grace: to.grace}); err != nil {
 		return 0, neighbourLost(err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })()
@@ -171,6 +172,7 @@ func (r *resident) serve(ctx context.Context, conn net.Conn) {
 			stdout:  writerFunc(func(p []byte) { send(report{Stdout: p}) }),
 			stderr:  writerFunc(func(p []byte) { send(report{Stderr: p}) }),
 			started: func() { send(report{Started: true}) },
+			grace:   o.Grace,
 		})
 	}
 	if errors.Is(err, syscall.E2BIG) {

@@ -34,6 +34,8 @@ type Command struct {
 	// Terminate, if set, asks the program to stop, in place of SIGTERM. It reports
 	// whether it could; if not, the program is killed at once.
 	Terminate func() bool
+	// Grace, unless it is 0, replaces the supervisor's.
+	Grace time.Duration
 	// Unmarked spares what leaves the program's session, such as a container
 	// engine's shared helpers.
 	Unmarked bool
@@ -93,7 +95,7 @@ func (s *Supervisor) await(ctx context.Context, leader *os.Process, g group, out
 	exited, stopped := make(chan struct{}), make(chan struct{})
 	unwatch := context.AfterFunc(ctx, func() {
 		defer close(stopped)
-		g.stop(c.Terminate, s.grace, exited, out.ended)
+		g.stop(c.Terminate, cmp.Or(c.Grace, s.grace), exited, out.ended)
 	})
 	state, err := leader.Wait()
 	close(exited)

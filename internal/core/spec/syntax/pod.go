@@ -12,6 +12,7 @@ type PodSpec struct {
 	ServiceAccountName    text        `key:"serviceAccountName"`
 	ServiceAccount        text        `key:"serviceAccount"`
 	ActiveDeadlineSeconds scalar      `key:"activeDeadlineSeconds"`
+	GraceSeconds          *int        `key:"terminationGracePeriodSeconds"`
 	RestartPolicy         text        `key:"restartPolicy"`
 	OS                    PodOS       `key:"os"`
 	PodSettings
@@ -22,8 +23,7 @@ type PodSpec struct {
 	_ refused `key:"shareProcessNamespace" instead:"have the containers talk through a volume or a port"`
 	_ refused `key:"hostname hostnameOverride subdomain setHostnameAsFQDN" instead:"pass the name in a variable"`
 	_ ignored `key:"enableServiceLinks hostUsers nodeName overhead preemptionPolicy priority priorityClassName"`
-	_ ignored `key:"readinessGates runtimeClassName schedulingGates terminationGracePeriodSeconds"`
-	_ ignored `key:"topologySpreadConstraints workloadRef"`
+	_ ignored `key:"readinessGates runtimeClassName schedulingGates topologySpreadConstraints workloadRef"`
 }
 
 // PodOS names a pod's operating system.
