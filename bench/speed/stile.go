@@ -17,7 +17,7 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store/sqlite"
 )
 
@@ -34,7 +34,7 @@ func timeStile(ctx context.Context, shape string, n int) (time.Duration, error) 
 	}
 	defer db.Close()
 	b := &bench{runs: journal.New(record.Storage{Store: db, Blobs: folder.New("blobs"), Key: codec.KeyOf(make([]byte, codec.MinKeyBytes))})}
-	b.service, b.executor = service.New(service.Config{Runs: b.runs, Home: b}), b
+	b.service, b.executor = runs.New(runs.Config{Runs: b.runs, Home: b}), b
 	switch shape {
 	case "wake":
 		return timed(func() error { return b.wake(ctx, n) })
@@ -53,7 +53,7 @@ func timeStile(ctx context.Context, shape string, n int) (time.Duration, error) 
 // bench is the real service, driver and store, in a home that does nothing, with steps that do nothing.
 type bench struct {
 	runs     *journal.Runs
-	service  *service.Service
+	service  *runs.Service
 	executor executor.Executor
 	host     model.Host
 }
@@ -92,7 +92,7 @@ func (b *bench) time(ctx context.Context, shape string, steps, runs int) (time.D
 }
 
 func (b *bench) run(ctx context.Context, program *model.Program, steps int) error {
-	run, err := b.service.Launch(ctx, service.Launch{Program: program, Host: b.host})
+	run, err := b.service.Launch(ctx, runs.Launch{Program: program, Host: b.host})
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (b *bench) run(ctx context.Context, program *model.Program, steps int) erro
 
 // wake does what a new driver does before its first step, to the run that the last process left.
 func (b *bench) wake(ctx context.Context, steps int) error {
-	j, err := b.service.Load(ctx, service.Latest)
+	j, err := b.service.Load(ctx, runs.Latest)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // compile returns the workflow of a shape, with so many steps.
@@ -46,5 +46,5 @@ spec:
   - name: main
 ` + body.String()
 	program, problems := spec.Compile(model.File{Name: shape, Data: []byte(file)}, spec.Options{})
-	return program, service.Refuse(problems)
+	return program, runs.Refuse(problems)
 }

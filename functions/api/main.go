@@ -13,7 +13,7 @@ import (
 
 func main() {
 	settings, config := function.Settings(), function.AWS()
-	hub, _ := hosted.New(settings, config, scheduler.New(config, scheduler.Settings(settings.Schedules)))
-	handler := api.New(api.Config{Hub: hub, Rules: settings.Rules(), Log: slog.Default()})
+	service, _ := hosted.New(settings, config, scheduler.New(config, scheduler.Settings(settings.Schedules)))
+	handler := api.New(api.Config{Service: service, Rules: settings.Rules(), Log: slog.Default()})
 	function.Serve(function.InTime(gateway.New(handler, settings.JWT).Handle))
 }

@@ -11,9 +11,9 @@ import (
 )
 
 func main() {
-	hub, _ := hosted.New(function.Settings(), function.AWS(), nil)
+	service, _ := hosted.New(function.Settings(), function.AWS(), nil)
 	consumer := queue.Consumer(func(ctx context.Context, id string, body []byte) (trigger.Started, error) {
-		return trigger.Start(ctx, hub, id, body)
+		return trigger.Start(ctx, service, id, body)
 	})
 	function.Serve(function.InTime(consumer.Handle))
 }

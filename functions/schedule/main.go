@@ -11,16 +11,16 @@ import (
 	"github.com/stile-workflows/stile/internal/cloud/function"
 	"github.com/stile-workflows/stile/internal/cloud/hosted"
 	"github.com/stile-workflows/stile/internal/schedule"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/trigger"
 )
 
 func main() {
-	hub, _ := hosted.New(function.Settings(), function.AWS(), nil)
+	service, _ := hosted.New(function.Settings(), function.AWS(), nil)
 	function.Serve(function.InTime(func(ctx context.Context, payload json.RawMessage) (schedule.Outcome, error) {
-		name, outcome, err := trigger.Fire(ctx, hub, payload)
+		name, outcome, err := trigger.Fire(ctx, service, payload)
 		switch {
-		case errors.Is(err, service.ErrNotFound):
+		case errors.Is(err, runs.ErrNotFound):
 			slog.WarnContext(ctx, "a time came for a schedule that is gone", "schedule", name)
 			return outcome, nil
 		case err != nil:

@@ -16,10 +16,10 @@ import (
 
 func main() {
 	settings, config := function.Settings(), function.AWS()
-	hub, home := hosted.New(settings, config, scheduler.New(config, scheduler.Settings(settings.Schedules)))
+	service, home := hosted.New(settings, config, scheduler.New(config, scheduler.Settings(settings.Schedules)))
 	sweeper := &sweep.Sweeper{Runs: home.Runs, Machine: machine.NewClient(config, settings.Machine), Home: home, Retention: settings.Retention}
-	chores := map[string]sweep.Chore{"retention": hub.Expire}
-	for kind, owner := range hub.Owners {
+	chores := map[string]sweep.Chore{"retention": service.Expire}
+	for kind, owner := range service.Owners {
 		chores[kind] = owner.Heal
 	}
 	if settings.Fargate != nil {

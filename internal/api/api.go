@@ -14,13 +14,13 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
-// Config is what New needs. Only Hub is required.
+// Config is what New needs. Only Service is required.
 type Config struct {
-	Hub *hub.Hub
+	Service *service.Service
 	// Host is how submissions run on a laptop. Callers may choose another
 	// runtime, except host, and add entry points, but no mounts.
 	Host model.Host

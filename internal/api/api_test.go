@@ -15,7 +15,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -46,7 +46,7 @@ const approval = `
 
 func TestEveryRouteNeedsACallerWithItsPermission(t *testing.T) {
 	r := newRig(t)
-	bare := api.New(api.Config{Hub: r.home.Hub})
+	bare := api.New(api.Config{Service: r.home.Service})
 	for _, route := range api.Routes() {
 		path := regexp.MustCompile(`\{.*?\}`).ReplaceAllString(route.Path, "x")
 		others := strings.Replace("read,write,approve", string(route.Permission), "", 1)
@@ -147,16 +147,16 @@ func TestApprovingIsGrantedApartAndRecordsTheCaller(t *testing.T) {
 	r.expect(r.call("POST /v1/runs/w/approve", ""), 422, "needs a value")
 
 	// Each of the two rights that stile resume may use works alone.
-	r.must(r.Pause(t.Context(), "w", service.Request{}))
+	r.must(r.Pause(t.Context(), "w", runs.Request{}))
 	r.await("w", func(run *view.Run) bool { return run.Spec.Suspend })
-	r.must(r.as("write").Unpause(t.Context(), "w", service.Request{}))
+	r.must(r.as("write").Unpause(t.Context(), "w", runs.Request{}))
 	if run := r.await("w", func(run *view.Run) bool { return !run.Spec.Suspend }); !asking(run) {
 		t.Fatal("ending the pause answered the node")
 	}
-	nodes, err := r.as("approve").Approve(t.Context(), "w", service.Approval{Values: []model.Parameter{{Name: "window", Value: "now"}}})
+	nodes, err := r.as("approve").Approve(t.Context(), "w", runs.Approval{Values: []model.Parameter{{Name: "window", Value: "now"}}})
 	r.must(err)
 	r.await("w", ended)
-	gate, err := r.home.Node(t.Context(), "w", service.NodeRef{Node: "gate"})
+	gate, err := r.home.Node(t.Context(), "w", runs.NodeRef{Node: "gate"})
 	r.must(err)
 	if diff := cmp.Diff([]string{"w[0].gate", "the-caller", "now"}, append(nodes, gate.AnsweredBy, gate.Outputs.Parameters[0].Value)); diff != "" {
 		t.Error(diff)

@@ -17,7 +17,7 @@ import (
 	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 const (
@@ -51,15 +51,15 @@ type StoredArtifact struct {
 
 // getArtifact serves only our own blobs: any other location would be fetched with stile's rights, not the caller's.
 func (s *server) getArtifact(ctx context.Context, in *artifactInput) (*huma.StreamResponse, error) {
-	node := service.NodeRef{Node: in.Node, Try: in.Try}
-	found, err := s.Hub.Artifact(ctx, in.Name, service.ArtifactRef{NodeRef: node, Name: in.Artifact})
+	node := runs.NodeRef{Node: in.Node, Try: in.Try}
+	found, err := s.Service.Artifact(ctx, in.Name, runs.ArtifactRef{NodeRef: node, Name: in.Artifact})
 	if err != nil {
 		return nil, err
 	}
 	switch reach := artifact.FetchReach(found); {
 	case len(reach.Keys) == 0:
 		const message = "stile does not keep the artifact %q; fetch it from %s"
-		return nil, service.Errorf(service.ErrConflict, message, found.Name, location.Describe(found))
+		return nil, runs.Errorf(runs.ErrConflict, message, found.Name, location.Describe(found))
 	case in.Blobs:
 		return s.describeArtifact(ctx, found, reach)
 	case in.Blob != "" && !reach.Includes(in.Blob):
@@ -71,7 +71,7 @@ func (s *server) getArtifact(ctx context.Context, in *artifactInput) (*huma.Stre
 	case found.Location.Blob.Seal != "":
 		return s.sendSealed(ctx, found)
 	}
-	blobs, at := s.Hub.Journals().Blobs, *found.Location.Blob
+	blobs, at := s.Service.Journals().Blobs, *found.Location.Blob
 	if _, links := blobs.(presigner); !links || at.Size <= checkedLinkBytes {
 		if err := codec.Verify(ctx, blobs, at); err != nil {
 			return nil, err
@@ -81,7 +81,7 @@ func (s *server) getArtifact(ctx context.Context, in *artifactInput) (*huma.Stre
 }
 
 func (s *server) describeArtifact(ctx context.Context, a model.Artifact, reach artifact.Reach) (*huma.StreamResponse, error) {
-	keys, err := reach.List(ctx, s.Hub.Journals().Blobs)
+	keys, err := reach.List(ctx, s.Service.Journals().Blobs)
 	if err != nil {
 		return nil, err
 	}
@@ -95,10 +95,10 @@ func (s *server) describeArtifact(ctx context.Context, a model.Artifact, reach a
 
 // sendSealed opens an artifact that holds a secret. A link would need a copy of it in the clear.
 func (s *server) sendSealed(ctx context.Context, a model.Artifact) (*huma.StreamResponse, error) {
-	blobs := s.Hub.Journals().Blobs
+	blobs := s.Service.Journals().Blobs
 	if _, links := blobs.(presigner); links && a.Location.Blob.Size > rangeBytes {
 		const message = "the artifact %q holds a secret, so it is stored sealed, and is too large to open here; fetch it with stile cp"
-		return nil, service.Errorf(service.ErrConflict, message, a.Name)
+		return nil, runs.Errorf(runs.ErrConflict, message, a.Name)
 	}
 	file, err := artifact.New(artifact.Config{Blobs: blobs}).Export(ctx, a)
 	if err != nil {
@@ -109,10 +109,10 @@ func (s *server) sendSealed(ctx context.Context, a model.Artifact) (*huma.Stream
 
 // sendShared makes one file of what lies under a key. To be linked to, that has to be a blob, which goes with the run.
 func (s *server) sendShared(ctx context.Context, run string, a model.Artifact) (*huma.StreamResponse, error) {
-	blobs := s.Hub.Journals().Blobs
+	blobs := s.Service.Journals().Blobs
 	file, err := artifact.New(artifact.Config{Blobs: blobs}).Export(ctx, a)
 	if errors.Is(err, artifact.ErrNotFound) {
-		return nil, service.Errorf(service.ErrNotFound, "%v", err)
+		return nil, runs.Errorf(runs.ErrNotFound, "%v", err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (s *server) sendShared(ctx context.Context, run string, a model.Artifact) (
 		return s.sendFile(a.Name, file), nil
 	}
 	defer file.Close()
-	id, err := s.Hub.Resolve(ctx, run)
+	id, err := s.Service.Resolve(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (s *server) sendShared(ctx context.Context, run string, a model.Artifact) (
 }
 
 func (s *server) sendBlob(ctx context.Context, name, key string) (*huma.StreamResponse, error) {
-	blobs := s.Hub.Journals().Blobs
+	blobs := s.Service.Journals().Blobs
 	if store, ok := blobs.(presigner); ok {
 		link, err := store.PresignGet(ctx, key, linkTTL)
 		return stream(func(w http.ResponseWriter, r *http.Request) {
@@ -144,7 +144,7 @@ func (s *server) sendBlob(ctx context.Context, name, key string) (*huma.StreamRe
 	}
 	content, err := blobs.Get(ctx, key)
 	if errors.Is(err, blob.ErrNotFound) {
-		return nil, service.Errorf(service.ErrNotFound, "%v", err)
+		return nil, runs.Errorf(runs.ErrNotFound, "%v", err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // maxBatchBytes leaves room for the gateway's envelope within Lambda's 6 MB.
@@ -28,10 +28,10 @@ func (s *server) batchRoutes() {
 		if err != nil {
 			return nil, err
 		}
-		return fitBatch(s.Hub.Batches().Submit(ctx, request))
+		return fitBatch(s.Service.Batches().Submit(ctx, request))
 	})
 	handle(s, ListBatches, func(ctx context.Context, in *After) (*body[batch.Page], error) {
-		page, err := s.Hub.Batches().List(ctx, in.Continue)
+		page, err := s.Service.Batches().List(ctx, in.Continue)
 		if items, cut := fitPage(page.Items); cut {
 			page = batch.Page{Items: items, Continue: items[len(items)-1].Name}
 		}
@@ -44,22 +44,22 @@ func (s *server) batchRoutes() {
 	},
 	) (*body[batch.Batch], error) {
 		if in.Brief {
-			return reply(s.Hub.Batches().Progress(ctx, in.Name))
+			return reply(s.Service.Batches().Progress(ctx, in.Name))
 		}
-		return reply(s.Hub.Batches().Get(ctx, in.Name, in.Continue))
+		return reply(s.Service.Batches().Get(ctx, in.Name, in.Continue))
 	})
 	handle(s, StopBatch, func(ctx context.Context, in *struct {
 		Named
 		Body *Reason
 	},
 	) (*body[batch.Batch], error) {
-		return reply(s.Hub.Batches().Stop(ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
+		return reply(s.Service.Batches().Stop(ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
 	})
 	handle(s, RetryBatch, func(ctx context.Context, in *Named) (*body[batch.Batch], error) {
-		return fitBatch(s.Hub.Batches().Retry(ctx, in.Name))
+		return fitBatch(s.Service.Batches().Retry(ctx, in.Name))
 	})
 	handle(s, DeleteBatch, func(ctx context.Context, in *Named) (*struct{}, error) {
-		return done(s.Hub.Batches().Delete(ctx, in.Name))
+		return done(s.Service.Batches().Delete(ctx, in.Name))
 	})
 }
 
@@ -67,7 +67,7 @@ func (s *server) readBatch(given *BatchRequest, key string) (request batch.Reque
 	if given.File == nil && given.Template == "" {
 		return request, refuse(`there is nothing to run; give "template" or "file"`)
 	}
-	request = batch.Request{Sheet: given.Sheet.file(), Parallelism: given.Parallelism, Submission: service.Submission{
+	request = batch.Request{Sheet: given.Sheet.file(), Parallelism: given.Parallelism, Submission: runs.Submission{
 		File: given.File.file(), Template: given.Template, Library: files(given.Library), Parameters: given.Parameters,
 		Entrypoint: given.Entrypoint, Name: given.Name, GenerateName: given.GenerateName, Labels: given.Labels, Key: key,
 	}}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // Permission is what a route needs. None implies another.
@@ -46,9 +46,9 @@ func callerOf(ctx context.Context) (caller Caller, known bool) {
 }
 
 // requestBy is a request in the caller's name.
-func requestBy(ctx context.Context, message string) service.Request {
+func requestBy(ctx context.Context, message string) runs.Request {
 	caller, _ := callerOf(ctx)
-	return service.Request{By: caller.Name, Message: message}
+	return runs.Request{By: caller.Name, Message: message}
 }
 
 // RequireToken lets only the bearer of a token through, as a caller.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -50,13 +50,13 @@ func (s *server) getValue(ctx context.Context, in *valueInput) (*huma.StreamResp
 
 func (s *server) whole(ctx context.Context, in *valueInput) (document any, inputs view.Values, outputs view.Outputs, err error) {
 	if in.Node != "" {
-		node, err := s.Hub.Node(ctx, in.Name, service.NodeRef{Node: in.Node, Try: in.Try})
+		node, err := s.Service.Node(ctx, in.Name, runs.NodeRef{Node: in.Node, Try: in.Try})
 		if err != nil {
 			return nil, inputs, outputs, err
 		}
 		return node, node.Inputs, node.Outputs, nil
 	}
-	run, err := s.Hub.Get(ctx, in.Name, service.NodePage{Limit: 1, Try: in.Try})
+	run, err := s.Service.Get(ctx, in.Name, runs.NodePage{Limit: 1, Try: in.Try})
 	if err != nil {
 		return nil, inputs, outputs, err
 	}
@@ -73,5 +73,5 @@ func pick(path string, inputs view.Values, outputs view.Outputs) ([]byte, error)
 	if value, ok := values.Parameter(name); ok {
 		return []byte(value), nil
 	}
-	return nil, service.Errorf(service.ErrNotFound, "there is no value %q; a path is inputs.parameters.NAME, outputs.parameters.NAME or outputs.result", path)
+	return nil, runs.Errorf(runs.ErrNotFound, "there is no value %q; a path is inputs.parameters.NAME, outputs.parameters.NAME or outputs.result", path)
 }

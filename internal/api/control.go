@@ -3,9 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/plain"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // withBody is a request about a run, whose body may be left out.
@@ -15,24 +15,24 @@ type withBody[T any] struct {
 }
 
 func (s *server) controlRoutes() {
-	s.controlRoute(SuspendRun, (*hub.Hub).Pause)
-	s.controlRoute(ResumeRun, (*hub.Hub).Unpause)
-	s.controlRoute(StopRun, (*hub.Hub).Stop)
-	s.controlRoute(TerminateRun, (*hub.Hub).Terminate)
+	s.controlRoute(SuspendRun, (*service.Service).Pause)
+	s.controlRoute(ResumeRun, (*service.Service).Unpause)
+	s.controlRoute(StopRun, (*service.Service).Stop)
+	s.controlRoute(TerminateRun, (*service.Service).Terminate)
 
 	handle(s, ApproveRun, func(ctx context.Context, in *withBody[Consent]) (*body[Answered], error) {
 		consent := orEmpty(in.Body)
-		return answered(s.Hub.Approve(ctx, in.Name, service.Approval{Request: requestBy(ctx, consent.Message), Node: consent.Node, Values: consent.Values}))
+		return answered(s.Service.Approve(ctx, in.Name, runs.Approval{Request: requestBy(ctx, consent.Message), Node: consent.Node, Values: consent.Values}))
 	})
 	handle(s, RejectRun, func(ctx context.Context, in *withBody[Rejection]) (*body[Answered], error) {
 		rejection := orEmpty(in.Body)
-		return answered(s.Hub.Reject(ctx, in.Name, service.Rejection{Request: requestBy(ctx, rejection.Message), Node: rejection.Node}))
+		return answered(s.Service.Reject(ctx, in.Name, runs.Rejection{Request: requestBy(ctx, rejection.Message), Node: rejection.Node}))
 	})
 }
 
-func (s *server) controlRoute(r Route, do func(*hub.Hub, context.Context, string, service.Request) error) {
+func (s *server) controlRoute(r Route, do func(*service.Service, context.Context, string, runs.Request) error) {
 	handle(s, r, func(ctx context.Context, in *withBody[Reason]) (*struct{}, error) {
-		return done(do(s.Hub, ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
+		return done(do(s.Service, ctx, in.Name, requestBy(ctx, orEmpty(in.Body).Message)))
 	})
 }
 

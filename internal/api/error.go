@@ -11,7 +11,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 const (
@@ -70,9 +70,9 @@ func WriteError(w http.ResponseWriter, status int, detail string) {
 }
 
 var statuses = map[error]int{
-	service.ErrNotFound: http.StatusNotFound,
-	service.ErrRefused:  http.StatusUnprocessableEntity,
-	service.ErrConflict: http.StatusConflict,
+	runs.ErrNotFound: http.StatusNotFound,
+	runs.ErrRefused:  http.StatusUnprocessableEntity,
+	runs.ErrConflict: http.StatusConflict,
 }
 
 // explain makes a response of a handler's error, and logs it unless it is the caller's doing.
@@ -80,7 +80,7 @@ func (s *server) explain(ctx context.Context, r Route, err error) *Error {
 	if ready, ok := errors.AsType[*Error](err); ok {
 		return ready
 	}
-	if refusal, ok := errors.AsType[*service.Error](err); ok && statuses[refusal.Kind] != 0 {
+	if refusal, ok := errors.AsType[*runs.Error](err); ok && statuses[refusal.Kind] != 0 {
 		explained := newError(statuses[refusal.Kind], err.Error())
 		explained.Problems = fitProblems(refusal.Problems)
 		return explained
@@ -104,7 +104,7 @@ func fitProblems(problems []model.Problem) (kept []model.Problem) {
 }
 
 func refuse(format string, args ...any) error {
-	return service.Errorf(service.ErrRefused, format, args...)
+	return runs.Errorf(runs.ErrRefused, format, args...)
 }
 
 // explaining turns the plain refusal of one of net/http's handlers into a problem document.

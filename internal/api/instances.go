@@ -42,21 +42,21 @@ func (s *server) instanceRoutes() {
 		Continue string `query:"continue" maxLength:"253" doc:"The continue of the page before."`
 	},
 	) (*body[instance.List], error) {
-		page, err := s.Hub.Instances().List(ctx, in.Continue)
+		page, err := s.Service.Instances().List(ctx, in.Continue)
 		if items, cut := fitPage(page.Items); cut {
 			page = instance.List{Items: items, Continue: items[len(items)-1].Metadata.Name}
 		}
 		return reply(page, err)
 	})
 	handle(s, GetInstance, func(ctx context.Context, in *InstancePath) (*body[*instance.Instance], error) {
-		found, err := s.Hub.Instances().Get(ctx, in.Name)
+		found, err := s.Service.Instances().Get(ctx, in.Name)
 		if err == nil {
 			found.Fit(pageBytes)
 		}
 		return reply(found, err)
 	})
 	handle(s, GetInstanceHistory, func(ctx context.Context, in *InstancePath) (*body[instance.History], error) {
-		history, err := s.Hub.Instances().History(ctx, in.Name)
+		history, err := s.Service.Instances().History(ctx, in.Name)
 		history.Items, _ = fitPage(history.Items)
 		return reply(history, err)
 	})
@@ -97,7 +97,7 @@ func (s *server) install(ctx context.Context, in *installationInput, deleting bo
 }
 
 func (s *server) changeInstance(ctx context.Context, request instance.Request) (*body[instance.Receipt], error) {
-	receipt, err := s.Hub.Instances().Change(ctx, request)
+	receipt, err := s.Service.Instances().Change(ctx, request)
 	receipt.Warnings = fitProblems(receipt.Warnings)
 	for i := range receipt.Parameters {
 		change := &receipt.Parameters[i]

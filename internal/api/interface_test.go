@@ -12,22 +12,22 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/instance/instancetest"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
 // The service and the client pass the same tests, which between them call every method of the interface.
 func TestTheServiceAndItsClientDoTheSame(t *testing.T) {
-	for side, pick := range map[string]func(*rig) hub.Interface{
-		"service": func(r *rig) hub.Interface { return r.home },
-		"client":  func(r *rig) hub.Interface { return r.Client },
+	for side, pick := range map[string]func(*rig) service.Interface{
+		"service": func(r *rig) service.Interface { return r.home },
+		"client":  func(r *rig) service.Interface { return r.Client },
 	} {
-		for name, test := range map[string]func(*rig, hub.Interface){
+		for name, test := range map[string]func(*rig, service.Interface){
 			"runs": submitsAndReads, "retries": retries, "answers": answers, "endings": endsRuns,
 			"templates": keepsTemplates, "schedules": keepsSchedules, "batches": runsBatches, "instances": keepsInstances,
 		} {
@@ -84,99 +84,99 @@ func same[T any](r *rig, got, want T) {
 	}
 }
 
-func submitsAndReads(r *rig, s hub.Interface) {
+func submitsAndReads(r *rig, s service.Interface) {
 	ctx := r.Context()
-	submission := service.Submission{File: fileOf(workflow(exiting)), Labels: map[string]string{"team": "data"}, Key: "k"}
+	submission := runs.Submission{File: fileOf(workflow(exiting)), Labels: map[string]string{"team": "data"}, Key: "k"}
 	first := got(s.Submit(ctx, submission)).must(r)
 	same(r, got(s.Submit(ctx, submission)).must(r).Metadata.UID, first.Metadata.UID)
 	submission.Parameters = code("1")
-	got(s.Submit(ctx, submission)).is(r, service.ErrConflict)
-	_, err := s.Submit(ctx, service.Submission{File: fileOf(workflow("\n  templates: [{name: mian}]"))})
-	if refusal, ok := errors.AsType[*service.Error](err); !ok || !errors.Is(err, service.ErrRefused) || len(refusal.Problems) == 0 {
+	got(s.Submit(ctx, submission)).is(r, runs.ErrConflict)
+	_, err := s.Submit(ctx, runs.Submission{File: fileOf(workflow("\n  templates: [{name: mian}]"))})
+	if refusal, ok := errors.AsType[*runs.Error](err); !ok || !errors.Is(err, runs.ErrRefused) || len(refusal.Problems) == 0 {
 		r.Errorf("a bad file gave %v", err)
 	}
 
 	r.await("w", ended)
-	same(r, got(s.Get(ctx, service.Latest, service.NodePage{})).must(r).Status.Phase, model.Succeeded)
-	same(r, got(s.LogPage(ctx, "w", service.LogQuery{})).must(r).Items[0].Text, "0\n")
-	path, out := filepath.Join(r.TempDir(), "out"), service.ArtifactRef{NodeRef: service.NodeRef{Node: "w"}, Name: "out"}
+	same(r, got(s.Get(ctx, runs.Latest, runs.NodePage{})).must(r).Status.Phase, model.Succeeded)
+	same(r, got(s.LogPage(ctx, "w", runs.LogQuery{})).must(r).Items[0].Text, "0\n")
+	path, out := filepath.Join(r.TempDir(), "out"), runs.ArtifactRef{NodeRef: runs.NodeRef{Node: "w"}, Name: "out"}
 	r.must(s.FetchArtifact(ctx, "w", out, path))
 	same(r, string(got(os.ReadFile(path)).must(r)), "0\n")
 
-	again := got(s.Resubmit(ctx, "w", service.Resubmission{Parameters: code("3")})).must(r).Metadata.Name
+	again := got(s.Resubmit(ctx, "w", runs.Resubmission{Parameters: code("3")})).must(r).Metadata.Name
 	r.await(again, ended)
-	got(s.Get(ctx, "absent", service.NodePage{})).is(r, service.ErrNotFound)
-	listed := got(s.Runs(ctx, service.Filter{Labels: submission.Labels, Phases: []model.Phase{model.Failed}})).must(r).Items
+	got(s.Get(ctx, "absent", runs.NodePage{})).is(r, runs.ErrNotFound)
+	listed := got(s.Runs(ctx, runs.Filter{Labels: submission.Labels, Phases: []model.Phase{model.Failed}})).must(r).Items
 	if len(listed) != 1 || listed[0].Metadata.Name != again {
 		r.Errorf("%d runs are listed as failed, want only %s", len(listed), again)
 	}
 }
 
-func retries(r *rig, s hub.Interface) {
+func retries(r *rig, s service.Interface) {
 	ctx := r.Context()
-	got(s.Submit(ctx, service.Submission{File: fileOf(workflow(exiting)), Parameters: code("1")})).must(r)
+	got(s.Submit(ctx, runs.Submission{File: fileOf(workflow(exiting)), Parameters: code("1")})).must(r)
 	r.await("w", ended)
-	receipt := got(s.Mend(ctx, "w", service.Correction{Mending: model.Mending{Parameters: code("0")}})).must(r)
+	receipt := got(s.Mend(ctx, "w", runs.Correction{Mending: model.Mending{Parameters: code("0")}})).must(r)
 	same(r, receipt.Status.Try, 2)
 	same(r, r.await("w", ended).Status.Phase, model.Succeeded)
-	same(r, got(s.Get(ctx, "w", service.NodePage{Try: 1})).must(r).Status.Phase, model.Failed)
+	same(r, got(s.Get(ctx, "w", runs.NodePage{Try: 1})).must(r).Status.Phase, model.Failed)
 }
 
-func answers(r *rig, s hub.Interface) {
+func answers(r *rig, s service.Interface) {
 	ctx, window := r.Context(), []model.Parameter{{Name: "window", Value: "now"}}
 	for _, name := range []string{"yes", "no"} {
-		got(s.Submit(ctx, service.Submission{File: fileOf(workflow(approval)), Name: name})).must(r)
+		got(s.Submit(ctx, runs.Submission{File: fileOf(workflow(approval)), Name: name})).must(r)
 		r.await(name, asking)
 	}
-	got(s.Reject(ctx, "no", service.Rejection{Node: "other"})).is(r, service.ErrConflict)
-	same(r, got(s.Reject(ctx, "no", service.Rejection{Node: "gate"})).must(r), []string{"no[0].gate"})
+	got(s.Reject(ctx, "no", runs.Rejection{Node: "other"})).is(r, runs.ErrConflict)
+	same(r, got(s.Reject(ctx, "no", runs.Rejection{Node: "gate"})).must(r), []string{"no[0].gate"})
 	same(r, r.await("no", ended).Status.Phase, model.Failed)
 
-	r.is(s.Unpause(ctx, "yes", service.Request{}), service.ErrConflict)
-	r.must(s.Pause(ctx, "yes", service.Request{}))
-	r.must(s.Unpause(ctx, "yes", service.Request{}))
+	r.is(s.Unpause(ctx, "yes", runs.Request{}), runs.ErrConflict)
+	r.must(s.Pause(ctx, "yes", runs.Request{}))
+	r.must(s.Unpause(ctx, "yes", runs.Request{}))
 	if run := r.await("yes", func(run *view.Run) bool { return !run.Spec.Suspend }); !asking(run) {
 		r.Fatal("ending the pause answered the node")
 	}
-	got(s.Approve(ctx, "yes", service.Approval{})).is(r, service.ErrRefused)
-	same(r, got(s.Approve(ctx, "yes", service.Approval{Values: window})).must(r), []string{"yes[0].gate"})
+	got(s.Approve(ctx, "yes", runs.Approval{})).is(r, runs.ErrRefused)
+	same(r, got(s.Approve(ctx, "yes", runs.Approval{Values: window})).must(r), []string{"yes[0].gate"})
 	same(r, r.await("yes", ended).Status.Phase, model.Succeeded)
 }
 
-func endsRuns(r *rig, s hub.Interface) {
+func endsRuns(r *rig, s service.Interface) {
 	ctx := r.Context()
 	for _, end := range []func() error{
-		func() error { return s.Stop(ctx, "w", service.Request{Message: "enough"}) },
-		func() error { return s.Terminate(ctx, "w", service.Request{Message: "enough"}) },
+		func() error { return s.Stop(ctx, "w", runs.Request{Message: "enough"}) },
+		func() error { return s.Terminate(ctx, "w", runs.Request{Message: "enough"}) },
 	} {
 		r.start(approval)
-		r.is(s.Delete(ctx, "w"), service.ErrConflict)
+		r.is(s.Delete(ctx, "w"), runs.ErrConflict)
 		r.must(end())
 		if status := r.await("w", ended).Status; !status.Phase.Unsuccessful() || !strings.Contains(status.Message, "enough") {
 			r.Errorf("the run is %+v", status.Verdict)
 		}
-		r.is(end(), service.ErrConflict)
+		r.is(end(), runs.ErrConflict)
 		r.must(s.Delete(ctx, "w"))
-		r.is(s.Delete(ctx, "w"), service.ErrNotFound)
+		r.is(s.Delete(ctx, "w"), runs.ErrNotFound)
 	}
 }
 
-func keepsTemplates(r *rig, s hub.Interface) {
+func keepsTemplates(r *rig, s service.Interface) {
 	ctx, templates := r.Context(), s.Templates()
 	text := strings.Replace(workflow(exiting), "kind: Workflow", "kind: WorkflowTemplate", 1)
 	changed := []model.File{fileOf(strings.Replace(text, `"0"`, `"4"`, 1))}
 	got(templates.Create(ctx, []model.File{fileOf(text)}, false)).must(r)
-	got(templates.Create(ctx, changed, false)).is(r, service.ErrConflict)
+	got(templates.Create(ctx, changed, false)).is(r, runs.ErrConflict)
 	got(templates.Create(ctx, changed, true)).must(r)
 	if source := got(templates.Get(ctx, "workflowtemplate/w")).must(r).Source; !strings.Contains(source, `"4"`) {
 		r.Errorf("the template is %s", source)
 	}
 	same(r, len(got(templates.List(ctx, "")).must(r).Items), 1)
 	r.must(templates.Delete(ctx, "w"))
-	got(s.Submit(ctx, service.Submission{Template: "w"})).is(r, service.ErrNotFound)
+	got(s.Submit(ctx, runs.Submission{Template: "w"})).is(r, runs.ErrNotFound)
 }
 
-func keepsSchedules(r *rig, s hub.Interface) {
+func keepsSchedules(r *rig, s service.Interface) {
 	ctx, schedules := r.Context(), s.Schedules()
 	definition := schedule.Definition{File: fileOf(`
 apiVersion: stile/v1
@@ -186,10 +186,10 @@ spec:
   schedules: ["0 3 * * *"]
   workflowSpec:
     entrypoint: main` + strings.ReplaceAll(exiting, "\n", "\n  "))}
-	got(schedules.Update(ctx, definition)).is(r, service.ErrNotFound)
+	got(schedules.Update(ctx, definition)).is(r, runs.ErrNotFound)
 	got(schedules.Create(ctx, definition)).must(r)
 	definition.Parameters = code("5")
-	got(schedules.Create(ctx, definition)).is(r, service.ErrConflict)
+	got(schedules.Create(ctx, definition)).is(r, runs.ErrConflict)
 	got(schedules.Update(ctx, definition)).must(r)
 	same(r, got(schedules.Get(ctx, "nightly")).must(r).Parameters, code("5"))
 	same(r, len(got(schedules.Suspend(ctx, "nightly")).must(r).Next), 0)
@@ -198,40 +198,40 @@ spec:
 	}
 	same(r, len(got(schedules.List(ctx, "")).must(r).Items), 1)
 	r.must(schedules.Delete(ctx, "nightly"))
-	got(schedules.Get(ctx, "nightly")).is(r, service.ErrNotFound)
+	got(schedules.Get(ctx, "nightly")).is(r, runs.ErrNotFound)
 }
 
-func runsBatches(r *rig, s hub.Interface) {
+func runsBatches(r *rig, s service.Interface) {
 	ctx, batches := r.Context(), s.Batches()
 	await := func(name string) batch.Batch {
-		r.must(hub.AwaitBatch(ctx, batches, name, 5*time.Millisecond, func(batch.Batch) {}))
+		r.must(service.AwaitBatch(ctx, batches, name, 5*time.Millisecond, func(batch.Batch) {}))
 		return got(batches.Get(ctx, name, "")).must(r)
 	}
 	rows := [][]model.Parameter{code("0"), code("7")}
-	got(batches.Submit(ctx, batch.Request{Submission: service.Submission{File: fileOf(workflow(exiting)), Name: "rows"}, Rows: rows})).must(r)
+	got(batches.Submit(ctx, batch.Request{Submission: runs.Submission{File: fileOf(workflow(exiting)), Name: "rows"}, Rows: rows})).must(r)
 	if ended := await("rows"); ended.Succeeded != 1 || len(ended.Failures) != 1 || ended.Failures[0].Row != 2 {
 		r.Errorf("the batch is %+v", ended)
 	}
 	got(batches.Retry(ctx, "rows")).must(r)
 	same(r, await("rows").Retries, 1)
 
-	gates := service.Submission{File: fileOf(workflow("\n  arguments: {parameters: [{name: code}]}" + approval)), Name: "gates"}
+	gates := runs.Submission{File: fileOf(workflow("\n  arguments: {parameters: [{name: code}]}" + approval)), Name: "gates"}
 	got(batches.Submit(ctx, batch.Request{Submission: gates, Rows: rows, Parallelism: 1})).must(r)
-	got(batches.Retry(ctx, "gates")).is(r, service.ErrConflict)
-	got(batches.Stop(ctx, "gates", service.Request{})).must(r)
+	got(batches.Retry(ctx, "gates")).is(r, runs.ErrConflict)
+	got(batches.Stop(ctx, "gates", runs.Request{})).must(r)
 	if ended := await("gates"); !ended.Stopped || ended.Pending != 1 {
 		r.Errorf("the stopped batch is %+v", ended)
 	}
 	same(r, len(got(batches.List(ctx, "")).must(r).Items), 2)
 	r.must(batches.Delete(ctx, "rows"))
-	got(batches.Progress(ctx, "rows")).is(r, service.ErrNotFound)
+	got(batches.Progress(ctx, "rows")).is(r, runs.ErrNotFound)
 }
 
-func keepsInstances(r *rig, s hub.Interface) {
+func keepsInstances(r *rig, s service.Interface) {
 	ctx, instances := r.Context(), s.Instances()
 	change := got(instances.Change(ctx, instancetest.Acts[0].Request())).must(r)
 	r.must(instances.TakeUp(ctx, instancetest.Name))
-	same(r, got(hub.AwaitPlan(ctx, s, instancetest.Name, change)).must(r).Metadata.Name, change.Run)
+	same(r, got(service.AwaitPlan(ctx, s, instancetest.Name, change)).must(r).Metadata.Name, change.Run)
 	instancetest.Acts[0].Check(r, instancetest.Settle(r, instances, instancetest.Name))
 	same(r, len(got(instances.List(ctx, "")).must(r).Items), 1)
 	history := got(instances.History(ctx, instancetest.Name)).must(r).Items
@@ -239,5 +239,5 @@ func keepsInstances(r *rig, s hub.Interface) {
 		r.Errorf("the history is %+v", history)
 	}
 	got(instances.Change(ctx, instance.Request{Name: instancetest.Name, Delete: true, Force: true})).must(r)
-	got(instances.Get(ctx, instancetest.Name)).is(r, service.ErrNotFound)
+	got(instances.Get(ctx, instancetest.Name)).is(r, runs.ErrNotFound)
 }

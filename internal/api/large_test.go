@@ -17,10 +17,10 @@ import (
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/api/client"
 	"github.com/stile-workflows/stile/internal/blob"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -28,7 +28,7 @@ import (
 func (r *rig) expectSameRun(name string) *view.Run {
 	r.Helper()
 	want := r.await(name, ended)
-	got, err := service.Follow(r, name, service.NodePage{})(r.Context())
+	got, err := runs.Follow(r, name, runs.NodePage{})(r.Context())
 	r.must(err)
 	if asJSON(r.T, got) != asJSON(r.T, want) {
 		r.Errorf("through the API the run has %d nodes in %d bytes, want %d in %d", len(got.Status.Nodes), view.Size(got), len(want.Status.Nodes), view.Size(want))
@@ -71,14 +71,14 @@ func TestLargeValuesAreCutAndHaveTheirOwnRoute(t *testing.T) {
 func TestAListIsPagedByBytes(t *testing.T) {
 	r := newRig(t)
 	for range 12 {
-		_, err := r.Submit(t.Context(), service.Submission{
+		_, err := r.Submit(t.Context(), runs.Submission{
 			File:   model.File{Name: "w.yaml", Data: []byte(workflow(echo))},
 			Labels: map[string]string{"long": strings.Repeat("\x01", 60_000)},
 		})
 		r.must(err)
 	}
 	names := map[string]bool{}
-	for filter, more := (service.Filter{}), true; more; more = filter.After != "" {
+	for filter, more := (runs.Filter{}), true; more; more = filter.After != "" {
 		page, err := r.Runs(t.Context(), filter)
 		r.must(err)
 		for _, run := range page.Items {
@@ -130,19 +130,19 @@ func TestArtifactsComeOnlyFromOurOwnStore(t *testing.T) {
 	storage := r.home.Journals().Storage
 	storage.Blobs = linking{blobs, elsewhere.URL}
 	redirecting := httptest.NewServer(api.RequireToken("secret", api.Caller{Name: "x", Permissions: api.Permissions},
-		api.New(api.Config{Hub: hub.New(hub.Config{Runs: journal.New(storage), Home: r.home})})))
+		api.New(api.Config{Service: service.New(service.Config{Runs: journal.New(storage), Home: r.home})})))
 	defer redirecting.Close()
 	redirected, err := client.New(client.Config{Endpoint: redirecting.URL, Token: "secret"})
 	r.must(err)
 
 	for _, c := range []*client.Client{r.Client, redirected} {
-		path, ref := filepath.Join(t.TempDir(), "copy"), service.ArtifactRef{NodeRef: service.NodeRef{Node: "w"}, Name: "ours"}
+		path, ref := filepath.Join(t.TempDir(), "copy"), runs.ArtifactRef{NodeRef: runs.NodeRef{Node: "w"}, Name: "ours"}
 		r.must(c.FetchArtifact(t.Context(), "w", ref, path))
 		if text, _ := os.ReadFile(path); strings.Count(string(text), "\n") != 600_000 || !strings.HasSuffix(string(text), "\n600000\n") {
 			t.Errorf("the copy has %d bytes", len(text))
 		}
 		ref.Name = "theirs"
-		if err := c.FetchArtifact(t.Context(), "w", ref, path); !errors.Is(err, service.ErrConflict) {
+		if err := c.FetchArtifact(t.Context(), "w", ref, path); !errors.Is(err, runs.ErrConflict) {
 			t.Errorf("an artifact that is kept elsewhere gave %v", err)
 		}
 	}
@@ -167,7 +167,7 @@ func TestASealedArtifactIsOpenedButNeverLinkedTo(t *testing.T) {
 	storage := r.home.Journals().Storage
 	storage.Blobs = linking{storage.Blobs, "http://127.0.0.1:1"}
 	linker := httptest.NewServer(api.RequireToken("secret", api.Caller{Name: "x", Permissions: api.Permissions},
-		api.New(api.Config{Hub: hub.New(hub.Config{Runs: journal.New(storage), Home: r.home})})))
+		api.New(api.Config{Service: service.New(service.Config{Runs: journal.New(storage), Home: r.home})})))
 	defer linker.Close()
 	r.url = linker.URL
 	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=small", "", "Authorization", "Bearer secret"), 200, "hunter2\n")
@@ -192,8 +192,8 @@ func TestFollowersMissNothingAndSeeNothingTwice(t *testing.T) {
 			r := newRig(t)
 			r.cold = cold
 			r.start(talkative)
-			feed, followed := service.Follow(r, "w", service.NodePage{Limit: 10}), &view.Run{}
-			query, printed := service.LogQuery{Follow: true}, map[string]string{}
+			feed, followed := runs.Follow(r, "w", runs.NodePage{Limit: 10}), &view.Run{}
+			query, printed := runs.LogQuery{Follow: true}, map[string]string{}
 			deadline := time.Now().Add(2 * time.Minute)
 			look := func() (more bool) {
 				if time.Now().After(deadline) {
@@ -234,7 +234,7 @@ func TestFollowersMissNothingAndSeeNothingTwice(t *testing.T) {
 			}
 			want := map[string]string{}
 			for try := 1; try <= 2; try++ {
-				for chunk, err := range service.ReadLogs(t.Context(), r, "w", service.LogQuery{Try: try}, 0) {
+				for chunk, err := range runs.ReadLogs(t.Context(), r, "w", runs.LogQuery{Try: try}, 0) {
 					r.must(err)
 					want[chunk.Node] += chunk.Text
 				}
@@ -252,11 +252,11 @@ func TestFollowersMissNothingAndSeeNothingTwice(t *testing.T) {
 }
 
 func (r *rig) approve() error {
-	_, err := r.Approve(r.Context(), "w", service.Approval{})
+	_, err := r.Approve(r.Context(), "w", runs.Approval{})
 	return err
 }
 
 func (r *rig) retry() error {
-	_, err := r.home.Mend(r.Context(), "w", service.Correction{})
+	_, err := r.home.Mend(r.Context(), "w", runs.Correction{})
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -13,13 +13,13 @@ func (s *server) retry(ctx context.Context, in *withBody[Mending]) (*body[view.R
 	m := orEmpty(in.Body)
 	// A step that is skipped counts as done, and it may be an approval.
 	if caller, _ := callerOf(ctx); m.Skip != "" && !caller.may(Approve) {
-		if node, err := s.Hub.Node(ctx, in.Name, service.NodeRef{Node: m.Skip}); err != nil {
+		if node, err := s.Service.Node(ctx, in.Name, runs.NodeRef{Node: m.Skip}); err != nil {
 			return nil, err
 		} else if node.Type == model.KindSuspend || !node.Type.Leaf() {
 			return nil, newError(http.StatusForbidden, `skipping an approval, or a node that may hold one, needs the permission "approve" as well; with IAM, add /admin to the endpoint`)
 		}
 	}
-	return reply(fitReceipt(s.Hub.Mend(ctx, in.Name, service.Correction{
+	return reply(fitReceipt(s.Service.Mend(ctx, in.Name, runs.Correction{
 		Mending: model.Mending{From: m.From, Skip: m.Skip, Outputs: m.Outputs, Parameters: m.Parameters, By: requestBy(ctx, "").By},
 		File:    m.File.file(), Library: files(m.Library),
 	})))

@@ -13,10 +13,10 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/api/client"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -41,11 +41,11 @@ func newRig(t *testing.T) *rig {
 	r.home, err = laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: environ})
 	r.must(err)
 	t.Cleanup(func() { r.must(r.home.Close()) })
-	warm := api.New(api.Config{Hub: r.home.Hub})
+	warm := api.New(api.Config{Service: r.home.Service})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		handler, caller := warm, api.Caller{Name: "the-caller", Permissions: api.Permissions}
 		if r.cold {
-			handler = api.New(api.Config{Hub: hub.New(hub.Config{Runs: r.home.Journals(), Home: r.home})})
+			handler = api.New(api.Config{Service: service.New(service.Config{Runs: r.home.Journals(), Home: r.home})})
 		}
 		if token := request.Header.Get("Authorization"); token != "" {
 			caller.Permissions = slices.DeleteFunc(slices.Clone(api.Permissions), func(p api.Permission) bool { return !strings.Contains(token, string(p)) })
@@ -125,13 +125,13 @@ func workflow(spec string) string {
 // start starts a run named w.
 func (r *rig) start(spec string) {
 	r.Helper()
-	_, err := r.Submit(r.Context(), service.Submission{File: model.File{Name: "w.yaml", Data: []byte(workflow(spec))}})
+	_, err := r.Submit(r.Context(), runs.Submission{File: model.File{Name: "w.yaml", Data: []byte(workflow(spec))}})
 	r.must(err)
 }
 
 func (r *rig) await(name string, reached func(*view.Run) bool) *view.Run {
 	r.Helper()
-	feed, run := service.Follow(r.home, name, service.NodePage{}), &view.Run{}
+	feed, run := runs.Follow(r.home, name, runs.NodePage{}), &view.Run{}
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		changes, err := feed(r.Context())
 		r.must(err)

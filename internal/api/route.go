@@ -21,7 +21,7 @@ const (
 )
 
 // handle serves a route. I has its parameters and Body, and O is a body[T], a
-// struct{} or the like, all as huma reads them. A service.Error becomes a 4xx.
+// struct{} or the like, all as huma reads them. A runs.Error becomes a 4xx.
 func handle[I, O any](s *server, r Route, answer func(context.Context, *I) (*O, error)) {
 	if r.MaxBodyBytes == 0 {
 		r.MaxBodyBytes = MaxBodyBytes

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -47,26 +47,26 @@ func (s *server) runRoutes() {
 	handle(s, ListRuns, s.listRuns)
 
 	handle(s, GetRun, func(ctx context.Context, in *getInput) (*body[*view.Run], error) {
-		return reply(s.Hub.Get(ctx, in.Name, service.NodePage{Continue: in.Continue, Limit: in.Limit, Bytes: pageBytes, Since: in.Since, Try: in.Try}))
+		return reply(s.Service.Get(ctx, in.Name, runs.NodePage{Continue: in.Continue, Limit: in.Limit, Bytes: pageBytes, Since: in.Since, Try: in.Try}))
 	})
 
 	handle(s, GetLogs, func(ctx context.Context, in *logsInput) (*body[view.LogPage], error) {
-		return reply(s.Hub.LogPage(ctx, in.Name, service.LogQuery{Node: in.Node, Try: in.Try, Follow: in.Follow, Continue: in.Continue}))
+		return reply(s.Service.LogPage(ctx, in.Name, runs.LogQuery{Node: in.Node, Try: in.Try, Follow: in.Follow, Continue: in.Continue}))
 	})
 
-	handle(s, DeleteRun, func(ctx context.Context, in *RunPath) (*struct{}, error) { return done(s.Hub.Delete(ctx, in.Name)) })
+	handle(s, DeleteRun, func(ctx context.Context, in *RunPath) (*struct{}, error) { return done(s.Service.Delete(ctx, in.Name)) })
 }
 
 func (s *server) listRuns(ctx context.Context, in *listInput) (*body[view.List], error) {
-	labels, err := service.ReadLabels("query.label", in.Labels)
+	labels, err := runs.ReadLabels("query.label", in.Labels)
 	if err != nil {
 		return nil, err
 	}
-	filter := service.Filter{Labels: labels, Since: instant(in.Since), Before: instant(in.Before), After: in.Continue, Limit: in.Limit}
+	filter := runs.Filter{Labels: labels, Since: instant(in.Since), Before: instant(in.Before), After: in.Continue, Limit: in.Limit}
 	for _, phase := range in.Phases {
 		filter.Phases = append(filter.Phases, model.Phase(phase))
 	}
-	list, err := s.Hub.Runs(ctx, filter)
+	list, err := s.Service.Runs(ctx, filter)
 	for _, run := range list.Items {
 		run.Fit()
 	}

@@ -22,7 +22,7 @@ type Named struct {
 func (s *server) scheduleRoutes() {
 	type result = *body[schedule.Schedule]
 	handle(s, CreateSchedule, func(ctx context.Context, in *body[ScheduleDefinition]) (result, error) {
-		return s.define(ctx, in.Body, s.Hub.Schedules().Create)
+		return s.define(ctx, in.Body, s.Service.Schedules().Create)
 	})
 	handle(s, UpdateSchedule, func(ctx context.Context, in *struct {
 		Named
@@ -32,26 +32,26 @@ func (s *server) scheduleRoutes() {
 		if cron := spec.ReadCron(in.Body.File.file()); cron != nil && cron.Name != in.Name {
 			return nil, refuse("the CronWorkflow is named %q, not %q", cron.Name, in.Name)
 		}
-		return s.define(ctx, in.Body, s.Hub.Schedules().Update)
+		return s.define(ctx, in.Body, s.Service.Schedules().Update)
 	})
 	handle(s, ListSchedules, func(ctx context.Context, in *After) (*body[schedule.Page], error) {
-		page, err := s.Hub.Schedules().List(ctx, in.Continue)
+		page, err := s.Service.Schedules().List(ctx, in.Continue)
 		if items, cut := fitPage(page.Items); cut {
 			page = schedule.Page{Items: items, Continue: items[len(items)-1].Name}
 		}
 		return reply(page, err)
 	})
 	handle(s, GetSchedule, func(ctx context.Context, in *Named) (result, error) {
-		return reply(s.Hub.Schedules().Get(ctx, in.Name))
+		return reply(s.Service.Schedules().Get(ctx, in.Name))
 	})
 	handle(s, SuspendSchedule, func(ctx context.Context, in *Named) (result, error) {
-		return reply(s.Hub.Schedules().Suspend(ctx, in.Name))
+		return reply(s.Service.Schedules().Suspend(ctx, in.Name))
 	})
 	handle(s, ResumeSchedule, func(ctx context.Context, in *Named) (result, error) {
-		return reply(s.Hub.Schedules().Resume(ctx, in.Name))
+		return reply(s.Service.Schedules().Resume(ctx, in.Name))
 	})
 	handle(s, DeleteSchedule, func(ctx context.Context, in *Named) (*struct{}, error) {
-		return done(s.Hub.Schedules().Delete(ctx, in.Name))
+		return done(s.Service.Schedules().Delete(ctx, in.Name))
 	})
 }
 

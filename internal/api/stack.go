@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // Stack is what a stack on AWS says of itself.
@@ -15,7 +15,7 @@ type Stack struct {
 func (s *server) stackRoutes() {
 	handle(s, GetStack, func(context.Context, *struct{}) (*body[Stack], error) {
 		if s.Rules == nil {
-			return nil, service.Errorf(service.ErrNotFound, "this is stile serve, not a stack on AWS")
+			return nil, runs.Errorf(runs.ErrNotFound, "this is stile serve, not a stack on AWS")
 		}
 		return reply(Stack{s.Rules}, nil)
 	})

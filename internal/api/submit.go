@@ -15,7 +15,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -46,7 +46,7 @@ func (s *server) submissionRoutes() {
 		if err != nil {
 			return nil, err
 		}
-		return createdRun(s.Hub.Submit(ctx, submission))
+		return createdRun(s.Service.Submit(ctx, submission))
 	})
 	// The body is told by what it holds, so huma is to describe this form but not to read it.
 	api := s.huma.OpenAPI()
@@ -61,7 +61,7 @@ func (s *server) submissionRoutes() {
 		Body *Resubmission
 	},
 	) (*created, error) {
-		return createdRun(s.Hub.Resubmit(ctx, in.Name, service.Resubmission{Parameters: orEmpty(in.Body).Parameters, Key: in.Key}))
+		return createdRun(s.Service.Resubmit(ctx, in.Name, runs.Resubmission{Parameters: orEmpty(in.Body).Parameters, Key: in.Key}))
 	})
 
 	handle(s, RetryRun, s.retry)
@@ -83,23 +83,23 @@ func fitReceipt(receipt view.Receipt, err error) (view.Receipt, error) {
 }
 
 // readSubmission lets the query override the body.
-func (s *server) readSubmission(in *submitInput) (submission service.Submission, err error) {
+func (s *server) readSubmission(in *submitInput) (submission runs.Submission, err error) {
 	e, err := readEnvelope(in.RawBody)
 	if err != nil {
 		return submission, err
 	}
-	parameters, err := service.ReadPairs("query.parameter", in.Parameters)
+	parameters, err := runs.ReadPairs("query.parameter", in.Parameters)
 	if err != nil {
 		return submission, err
 	}
-	labels, err := service.ReadLabels("query.label", in.Labels)
+	labels, err := runs.ReadLabels("query.label", in.Labels)
 	if err != nil {
 		return submission, err
 	}
 	if in.Name != "" || in.GenerateName != "" {
 		e.Name, e.GenerateName = in.Name, in.GenerateName
 	}
-	submission = service.Submission{
+	submission = runs.Submission{
 		File: e.File.file(), Template: e.Template, Playbook: e.Playbook.playbook(), Library: files(e.Library), Key: in.Key,
 		Parameters: slices.Concat(e.Parameters, parameters), Entrypoint: cmp.Or(in.Entrypoint, e.Entrypoint),
 		Name: e.Name, GenerateName: e.GenerateName, Labels: maps.Collect(maps.All(e.Labels)), ScheduledAt: instant(e.ScheduledTime),

@@ -31,17 +31,17 @@ func (p *templatePath) qualified() string {
 
 func (s *server) templateRoutes() {
 	handle(s, CreateTemplates, func(ctx context.Context, in *body[TemplateFiles]) (*body[library.Templates], error) {
-		created, err := s.Hub.Templates().Create(ctx, files(in.Body.Files), in.Body.Replace)
+		created, err := s.Service.Templates().Create(ctx, files(in.Body.Files), in.Body.Replace)
 		created.Warnings = fitProblems(created.Warnings)
 		return reply(created, err)
 	})
 	handle(s, ListTemplates, func(ctx context.Context, in *After) (*body[library.Templates], error) {
-		return reply(s.Hub.Templates().List(ctx, in.Continue))
+		return reply(s.Service.Templates().List(ctx, in.Continue))
 	})
 	handle(s, GetTemplate, func(ctx context.Context, in *templatePath) (*body[library.Template], error) {
-		return reply(s.Hub.Templates().Get(ctx, in.qualified()))
+		return reply(s.Service.Templates().Get(ctx, in.qualified()))
 	})
 	handle(s, DeleteTemplate, func(ctx context.Context, in *templatePath) (*struct{}, error) {
-		return done(s.Hub.Templates().Delete(ctx, in.qualified()))
+		return done(s.Service.Templates().Delete(ctx, in.qualified()))
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -24,7 +24,7 @@ const Label = "stile/batch"
 const DefaultParallelism = 10
 
 const (
-	kind = service.BatchKind
+	kind = runs.BatchKind
 	// rowLabel has the number of a run's row, from 1.
 	rowLabel       = "stile/row"
 	maxParallelism = 1000
@@ -34,7 +34,7 @@ const (
 
 // Batches is safe for concurrent use, also by several processes.
 type Batches struct {
-	runs    *service.Service
+	runs    *runs.Service
 	library *library.Library
 	now     func() time.Time
 	// retention is how long the home keeps a run whose file does not say; 0 is for good.
@@ -74,7 +74,7 @@ type keyed struct {
 }
 
 // New returns the batches of a service, whose home keeps runs for so long. 0 is for good.
-func New(runs *service.Service, templates *library.Library, retention time.Duration) *Batches {
+func New(runs *runs.Service, templates *library.Library, retention time.Duration) *Batches {
 	storage := runs.Journals().Storage
 	return &Batches{
 		runs: runs, library: templates, now: time.Now, retention: retention,
@@ -97,7 +97,7 @@ func (b *Batches) head(ctx context.Context, name string) (record.Row[head], erro
 }
 
 func noSuchBatch(name string) error {
-	return service.Errorf(service.ErrNotFound, "there is no batch named %q", name)
+	return runs.Errorf(runs.ErrNotFound, "there is no batch named %q", name)
 }
 
 // together does count things, some at once, and returns the first fault. That stops none of the others.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 	"github.com/stile-workflows/stile/internal/view"
@@ -51,7 +51,7 @@ func (r *rig) store(text string) {
 }
 
 func request(parallelism int, csv string) Request {
-	return Request{Submission: service.Submission{Template: "t", Name: "b", Key: "k"}, Parallelism: parallelism, Sheet: triggertest.File(csv)}
+	return Request{Submission: runs.Submission{Template: "t", Name: "b", Key: "k"}, Parallelism: parallelism, Sheet: triggertest.File(csv)}
 }
 
 func numbered(count int) string {
@@ -181,7 +181,7 @@ func TestCellsAreData(t *testing.T) {
 func TestRetryRunsOnlyTheFailedRowsWithTheMendedTemplate(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	r.submit(1, "Orders\nid,code\na,\nb,1\nc,7\n,0\ne,1\n")
-	if _, err := r.b.Retry(ctx, "b"); !errors.Is(err, service.ErrConflict) {
+	if _, err := r.b.Retry(ctx, "b"); !errors.Is(err, runs.ErrConflict) {
 		t.Errorf("a retry while it runs: %v", err)
 	}
 	r.store(strings.NewReplacer("exit {{workflow.parameters.code}}", "exit 0", `"1"]`, `"1", "7"]`).Replace(template))
@@ -196,7 +196,7 @@ func TestRetryRunsOnlyTheFailedRowsWithTheMendedTemplate(t *testing.T) {
 
 	// A row whose run is mended by hand has not failed any more.
 	triggertest.Must(r.Retry(ctx, "b-5", model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}))(t)
-	if _, err := r.b.Retry(ctx, "b"); !errors.Is(err, service.ErrConflict) {
+	if _, err := r.b.Retry(ctx, "b"); !errors.Is(err, runs.ErrConflict) {
 		t.Fatalf("a retry while a row's run is retried: %v", err)
 	}
 	r.DriveAll()
@@ -238,12 +238,12 @@ func TestRequestsThatAreRefused(t *testing.T) {
 		`"id" has no value`:  func(q *Request) { q.Sheet = triggertest.File("code\n1\n") },
 		"but this has 0":     func(q *Request) { q.Sheet = model.File{} },
 		"no such runner": func(q *Request) {
-			q.Submission = service.Submission{File: triggertest.File(template + "  serviceAccountName: absent\n")}
+			q.Submission = runs.Submission{File: triggertest.File(template + "  serviceAccountName: absent\n")}
 		},
 	} {
-		q := Request{Submission: service.Submission{Template: "t"}, Sheet: triggertest.File(numbered(3))}
+		q := Request{Submission: runs.Submission{Template: "t"}, Sheet: triggertest.File(numbered(3))}
 		change(&q)
-		if _, err := r.b.Submit(t.Context(), q); !service.CallersFault(err) || !strings.Contains(err.Error(), want) {
+		if _, err := r.b.Submit(t.Context(), q); !runs.CallersFault(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)
 		}
 	}
@@ -257,7 +257,7 @@ func TestARefusedNameLeavesItsKeyFree(t *testing.T) {
 	r.submit(1, numbered(1))
 	other := request(1, numbered(1))
 	other.Submission.Key = "other"
-	if _, err := r.b.Submit(t.Context(), other); !errors.Is(err, service.ErrConflict) {
+	if _, err := r.b.Submit(t.Context(), other); !errors.Is(err, runs.ErrConflict) {
 		t.Fatalf("a name that is taken gave %v", err)
 	}
 	other.Submission.Name = "free"
@@ -288,7 +288,7 @@ func TestDeleteStartsNoMoreAndLeavesNothing(t *testing.T) {
 		if crashed = r.Store.Recover(); err != nil {
 			err = r.b.Delete(t.Context(), "b")
 		}
-		if err != nil && !errors.Is(err, service.ErrNotFound) {
+		if err != nil && !errors.Is(err, runs.ErrNotFound) {
 			t.Fatal(err)
 		}
 		r.DriveAll()

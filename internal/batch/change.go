@@ -8,7 +8,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -47,7 +47,7 @@ func (b *Batches) Retry(ctx context.Context, name string) (Batch, error) {
 			return record.Keep, nil
 		}
 		if current.Round.ID != old.Round.ID {
-			return record.Keep, service.Errorf(service.ErrConflict, "the batch %s has just been retried or deleted by someone else", name)
+			return record.Keep, runs.Errorf(runs.ErrConflict, "the batch %s has just been retried or deleted by someone else", name)
 		}
 		*current = h
 		return record.Write, nil
@@ -64,7 +64,7 @@ func (b *Batches) failedRows(ctx context.Context, h head) ([]row, error) {
 	case err != nil:
 		return nil, err
 	case !progress.Phase.Terminal():
-		return nil, service.Errorf(service.ErrConflict, "the batch %s has not ended yet; retry its failed rows when it has", h.Name)
+		return nil, runs.Errorf(runs.ErrConflict, "the batch %s has not ended yet; retry its failed rows when it has", h.Name)
 	}
 	failures, err := b.finalFailures(ctx, h)
 	if err != nil {
@@ -75,7 +75,7 @@ func (b *Batches) failedRows(ctx context.Context, h head) ([]row, error) {
 		indexes = append(indexes, f.Value.Index)
 	}
 	if err == nil && len(indexes) == 0 {
-		err = service.Errorf(service.ErrConflict, "the batch %s has no failed rows", h.Name)
+		err = runs.Errorf(runs.ErrConflict, "the batch %s has no failed rows", h.Name)
 	}
 	slices.Sort(indexes)
 	rows, read := make([]row, len(indexes)), b.rows(h.Round)
@@ -107,7 +107,7 @@ func (b *Batches) finalFailures(ctx context.Context, h head) ([]record.Row[failu
 		}
 		// One that has failed is open only for its last effects.
 		if err == nil && !j.State.Status().Phase.Unsuccessful() {
-			return nil, service.Errorf(service.ErrConflict, "run %s of the batch %s is being retried by itself; retry the batch when that has ended", f.Value.Run, h.Name)
+			return nil, runs.Errorf(runs.ErrConflict, "run %s of the batch %s is being retried by itself; retry the batch when that has ended", f.Value.Run, h.Name)
 		}
 	}
 	return failures, err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/batch/sheet"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // validName leaves room, in the name of a run, for a row and a retry.
@@ -27,7 +27,7 @@ type checked struct {
 
 func (b *Batches) check(ctx context.Context, request Request) (c checked, err error) {
 	if request.Parallelism < 0 || request.Parallelism > maxParallelism {
-		return c, service.Errorf(service.ErrRefused, "parallelism must be from 1 to %d, not %d", maxParallelism, request.Parallelism)
+		return c, runs.Errorf(runs.ErrRefused, "parallelism must be from 1 to %d, not %d", maxParallelism, request.Parallelism)
 	}
 	var parameters []model.Declaration
 	c.plan.Given = request.Submission
@@ -45,7 +45,7 @@ func (b *Batches) check(ctx context.Context, request Request) (c checked, err er
 	prefix := cmp.Or(launch.Program.GenerateName, launch.Program.Name+"-")
 	c.name = cmp.Or(request.Submission.Name, prefix+strings.ToLower(rand.Text()[:8]))
 	if !validName.MatchString(c.name) {
-		return c, service.Errorf(service.ErrRefused, "%q cannot name a batch: use up to 200 letters, digits, '-', '_' and '.', with a letter or digit at each end", c.name)
+		return c, runs.Errorf(runs.ErrRefused, "%q cannot name a batch: use up to 200 letters, digits, '-', '_' and '.', with a letter or digit at each end", c.name)
 	}
 	return c, nil
 }
@@ -53,7 +53,7 @@ func (b *Batches) check(ctx context.Context, request Request) (c checked, err er
 func (r *Request) read(parameters []model.Declaration) (rows []row, warnings []model.Problem, err error) {
 	switch {
 	case r.Rows != nil && r.Sheet.Data != nil:
-		return nil, nil, service.Errorf(service.ErrRefused, "give either rows or a file of them, not both")
+		return nil, nil, runs.Errorf(runs.ErrRefused, "give either rows or a file of them, not both")
 	case r.Sheet.Data != nil:
 		names := make([]string, len(parameters))
 		for i, p := range parameters {
@@ -69,8 +69,8 @@ func (r *Request) read(parameters []model.Declaration) (rows []row, warnings []m
 			rows = append(rows, row{Number: len(rows) + 1, Parameters: values})
 		}
 	}
-	if err = service.Refuse(warnings); err == nil && (len(rows) == 0 || len(rows) > sheet.MaxRows) {
-		err = service.Errorf(service.ErrRefused, "a batch must have from 1 to %d rows, but this has %d", sheet.MaxRows, len(rows))
+	if err = runs.Refuse(warnings); err == nil && (len(rows) == 0 || len(rows) > sheet.MaxRows) {
+		err = runs.Errorf(runs.ErrRefused, "a batch must have from 1 to %d rows, but this has %d", sheet.MaxRows, len(rows))
 	}
 	return rows, warnings, err
 }
@@ -78,8 +78,8 @@ func (r *Request) read(parameters []model.Declaration) (rows []row, warnings []m
 // try refuses a batch of which no row could run. It compiles a row that has a
 // fit value for each parameter that any row gives, and failing that, the first row.
 // It settles the Host for all rows.
-func (b *Batches) try(ctx context.Context, frozen *service.Submission, parameters []model.Declaration, rows []row) (service.Launch, []model.Problem, error) {
-	compile := func(values []model.Parameter) (service.Launch, []model.Problem, error) {
+func (b *Batches) try(ctx context.Context, frozen *runs.Submission, parameters []model.Declaration, rows []row) (runs.Launch, []model.Problem, error) {
+	compile := func(values []model.Parameter) (runs.Launch, []model.Problem, error) {
 		submission := *frozen
 		submission.Data = slices.Concat(frozen.Data, values)
 		return submission.Compile(nil)

@@ -12,7 +12,7 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/launcher"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // job is the launcher.Job of a row that has a seat.
@@ -28,7 +28,7 @@ func (j job) Intent() launcher.Intent {
 		Key:   "\x00batch/" + name, Digest: kind, // No header can hold this key.
 	}
 	if stop := j.batch.Round.Stop; stop != nil {
-		intent.Halt = &launcher.Halt{Request: service.Request{By: stop.By, Message: stop.Message}}
+		intent.Halt = &launcher.Halt{Request: runs.Request{By: stop.By, Message: stop.Message}}
 	}
 	return intent
 }
@@ -46,17 +46,17 @@ func (j job) Reload(ctx context.Context) (launcher.Job, error) {
 	return j, nil
 }
 
-func (j job) Prepare(ctx context.Context) (service.Launch, error) {
+func (j job) Prepare(ctx context.Context) (runs.Launch, error) {
 	if j.plan == nil {
 		stored, err := j.plans.Get(ctx, j.batch.Round.ID)
 		if err != nil {
-			return service.Launch{}, err
+			return runs.Launch{}, err
 		}
 		j.plan = &stored.Value
 	}
 	row, err := j.row(ctx, j.seat.Index)
 	if err != nil {
-		return service.Launch{}, err
+		return runs.Launch{}, err
 	}
 	submission := j.plan.Frozen
 	submission.Data = slices.Concat(submission.Data, row.Parameters)
@@ -90,7 +90,7 @@ func (j job) Drop(ctx context.Context, why error) (launcher.Job, error) {
 // cause leaves out the place in the template, since the fault is the row's.
 func cause(err error) string {
 	var messages []string
-	if refusal, ok := errors.AsType[*service.Error](err); ok {
+	if refusal, ok := errors.AsType[*runs.Error](err); ok {
 		for _, problem := range refusal.Problems {
 			if !problem.Warning {
 				messages = append(messages, problem.Message)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -109,7 +109,7 @@ func (b *Batches) Get(ctx context.Context, name, after string) (Batch, error) {
 	if index, err := strconv.Atoi(after); err == nil {
 		query.After = round.name(index)
 	} else if after != "" {
-		return Batch{}, service.Errorf(service.ErrRefused, "%q does not continue a page of failed rows", after)
+		return Batch{}, runs.Errorf(runs.ErrRefused, "%q does not continue a page of failed rows", after)
 	}
 	batch, err := b.describe(ctx, h.Value)
 	if err != nil || batch.Failed == 0 {

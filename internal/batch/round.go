@@ -7,7 +7,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -56,9 +56,9 @@ type mark struct {
 // plan is what each row of a round runs.
 type plan struct {
 	// Frozen holds all that it needs, so editing a template changes no round in flight.
-	Frozen service.Submission `json:"frozen"`
+	Frozen runs.Submission `json:"frozen"`
 	// Given is what was submitted, which a retry freezes afresh.
-	Given service.Submission `json:"given"`
+	Given runs.Submission `json:"given"`
 }
 
 type row struct {

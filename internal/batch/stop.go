@@ -5,7 +5,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -18,7 +18,7 @@ type stopping struct {
 
 // Stop has a batch start no more rows, and stops those that are running, whose exit handlers
 // still run. Retry takes up the rest. Repeating it is harmless, and Heal finishes it after a crash.
-func (b *Batches) Stop(ctx context.Context, name string, request service.Request) (Batch, error) {
+func (b *Batches) Stop(ctx context.Context, name string, request runs.Request) (Batch, error) {
 	if err := request.Check(); err != nil {
 		return Batch{}, err
 	}
@@ -34,7 +34,7 @@ func (b *Batches) Stop(ctx context.Context, name string, request service.Request
 		}
 		progress, err := b.describe(ctx, *h)
 		if err == nil && progress.Phase.Terminal() {
-			err = service.Errorf(service.ErrConflict, "the batch %s has already ended, as %s", name, progress.Phase)
+			err = runs.Errorf(runs.ErrConflict, "the batch %s has already ended, as %s", name, progress.Phase)
 		}
 		h.Round.Stop = &stopping{At: model.At(b.now()), By: request.By, Message: request.Message}
 		return record.Write, err

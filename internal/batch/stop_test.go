@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 )
 
 func (r *rig) stop() error {
-	_, err := r.b.Stop(r.t.Context(), "b", service.Request{By: "ann"})
+	_, err := r.b.Stop(r.t.Context(), "b", runs.Request{By: "ann"})
 	return err
 }
 
@@ -39,7 +39,7 @@ func TestAStoppedBatchStartsNothingAndARetryRunsTheRest(t *testing.T) {
 	r.DriveAll()
 	r.expect("Succeeded 50+0 of 50")
 	r.expectEachRowRanOnce(50)
-	if err := r.stop(); !errors.Is(err, service.ErrConflict) {
+	if err := r.stop(); !errors.Is(err, runs.ErrConflict) {
 		t.Errorf("stopping a batch that has ended gives %v", err)
 	}
 }

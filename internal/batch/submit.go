@@ -10,7 +10,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -18,7 +18,7 @@ import (
 type Request struct {
 	// Submission is what each row runs, with the parameters that all share. Its Name
 	// and Key are the batch's. Another request with that key is ErrConflict.
-	Submission service.Submission `json:"Submission"`
+	Submission runs.Submission `json:"Submission"`
 	// Rows has the parameters of each run. Without them, Sheet does, as CSV, TSV or JSON Lines.
 	// Their values are data, and override the Submission's.
 	Rows  [][]model.Parameter `json:"Rows"`
@@ -73,7 +73,7 @@ func (r *Request) identity() (key, digest string, err error) {
 	return codec.Hash([]byte(r.Submission.Key)), codec.Hash(text), err
 }
 
-var errKeyReused = service.Errorf(service.ErrConflict, "the idempotency key was used for a different batch")
+var errKeyReused = runs.Errorf(runs.ErrConflict, "the idempotency key was used for a different batch")
 
 // repeated returns the batch that was stored under a key.
 func (b *Batches) repeated(ctx context.Context, key, digest string) (head, bool, error) {
@@ -114,7 +114,7 @@ func (b *Batches) create(ctx context.Context, h head, checked checked) (head, er
 	if err := b.release(ctx, h); err != nil {
 		return h, err
 	}
-	return h, service.Errorf(service.ErrConflict, "there is a batch named %s already; give another name, or delete that one", h.Name)
+	return h, runs.Errorf(runs.ErrConflict, "there is a batch named %s already; give another name, or delete that one", h.Name)
 }
 
 func (b *Batches) begin(ctx context.Context, h head, warnings []model.Problem) (Batch, error) {

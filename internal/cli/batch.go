@@ -12,8 +12,8 @@ import (
 
 	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 func (a *app) batchCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (a *app) batchCommand() *cobra.Command {
 		a.submitBatchCommand(),
 		listing[batch.Batch]{
 			plural: "batches",
-			page: func(ctx context.Context, backend hub.Interface, after string) ([]batch.Batch, string, error) {
+			page: func(ctx context.Context, backend service.Interface, after string) ([]batch.Batch, string, error) {
 				a.place().expire(ctx)
 				page, err := backend.Batches().List(ctx, after)
 				return page.Items, page.Continue, err
@@ -38,15 +38,15 @@ func (a *app) batchCommand() *cobra.Command {
 		a.getBatchCommand(),
 		a.stopBatchCommand(),
 		a.startBatchCommand("retry NAME", "Run the rows that failed or that a stop left, with the stored templates as they are now",
-			func(ctx context.Context, backend hub.Interface, args []string) (batch.Batch, error) {
+			func(ctx context.Context, backend service.Interface, args []string) (batch.Batch, error) {
 				return backend.Batches().Retry(ctx, args[0])
 			}),
 		a.startBatchCommand("continue NAME", "Take up a batch that was interrupted, or whose process died",
-			func(ctx context.Context, backend hub.Interface, args []string) (batch.Batch, error) {
+			func(ctx context.Context, backend service.Interface, args []string) (batch.Batch, error) {
 				return backend.Batches().Progress(ctx, args[0])
 			}),
 		a.eachNamed("delete", "deleted", "Remove batches, so that no more of their rows start; their runs are kept",
-			func(ctx context.Context, backend hub.Interface, name string) error {
+			func(ctx context.Context, backend service.Interface, name string) error {
 				return backend.Batches().Delete(ctx, name)
 			}),
 	)
@@ -57,7 +57,7 @@ func (a *app) submitBatchCommand() *cobra.Command {
 	var parallelism int
 	var key, encoding string
 	command := a.startBatchCommand("submit TEMPLATE FILE", "Start one run for each row of a CSV, TSV or JSON Lines file",
-		func(ctx context.Context, backend hub.Interface, args []string) (batch.Batch, error) {
+		func(ctx context.Context, backend service.Interface, args []string) (batch.Batch, error) {
 			if parallelism < 1 {
 				return batch.Batch{}, refuse("--parallelism must be at least 1")
 			}
@@ -90,7 +90,7 @@ unless --wait is given.`
 	return command
 }
 
-func readBatchSubmission(given *submissionFlags, template string) (service.Submission, error) {
+func readBatchSubmission(given *submissionFlags, template string) (runs.Submission, error) {
 	if slices.Contains(workflowExtensions, strings.ToLower(strings.TrimPrefix(filepath.Ext(template), "."))) {
 		return given.read(template)
 	}
@@ -100,12 +100,12 @@ func readBatchSubmission(given *submissionFlags, template string) (service.Submi
 }
 
 // startBatchCommand is a command that has a batch go on, and then follows it if it should.
-func (a *app) startBatchCommand(use, short string, start func(context.Context, hub.Interface, []string) (batch.Batch, error)) *cobra.Command {
+func (a *app) startBatchCommand(use, short string, start func(context.Context, service.Interface, []string) (batch.Batch, error)) *cobra.Command {
 	var format string
 	var wait bool
 	command := &cobra.Command{
 		Use: use, Short: short, Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			b, err := start(ctx, backend, args)
 			if err != nil {
 				return err
@@ -127,10 +127,10 @@ func (a *app) startBatchCommand(use, short string, start func(context.Context, h
 }
 
 // followBatch shows a batch's progress until it ends.
-func (a *app) followBatch(ctx context.Context, batches hub.Batches, name string, pause time.Duration) error {
+func (a *app) followBatch(ctx context.Context, batches service.Batches, name string, pause time.Duration) error {
 	shown := ""
 	return interruptibly(ctx, func(ctx context.Context) error {
-		return hub.AwaitBatch(ctx, batches, name, pause, func(b batch.Batch) {
+		return service.AwaitBatch(ctx, batches, name, pause, func(b batch.Batch) {
 			if line := screen.BatchProgress(b); line != shown {
 				a.err.Print(name + ": " + line)
 				shown = line
@@ -143,7 +143,7 @@ func (a *app) getBatchCommand() *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use: "get NAME", Short: "Show a batch's progress and its failed rows", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			b, err := a.printBatch(ctx, backend, args[0], format)
 			if err == nil && !b.Phase.Terminal() {
 				a.place().adviseOnDriving("if no process is driving it, take it up with: stile batch continue " + b.Name)
@@ -156,7 +156,7 @@ func (a *app) getBatchCommand() *cobra.Command {
 }
 
 // printBatch gives all the failed rows as JSON, and else their first page.
-func (a *app) printBatch(ctx context.Context, backend hub.Interface, name, format string) (batch.Batch, error) {
+func (a *app) printBatch(ctx context.Context, backend service.Interface, name, format string) (batch.Batch, error) {
 	b, err := backend.Batches().Get(ctx, name, "")
 	for err == nil && format == formatJSON && b.Continue != "" {
 		var page batch.Batch

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 func (a *app) stopBatchCommand() *cobra.Command {
-	var request service.Request
+	var request runs.Request
 	var format string
 	var wait bool
 	command := &cobra.Command{
@@ -21,7 +21,7 @@ handlers still run. 'stile batch retry' runs the rows that were stopped or never
 On this machine the command waits for those runs. With an endpoint it returns at once,
 unless --wait is given.`,
 		Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			request.By = userName()
 			_, err := backend.Batches().Stop(ctx, args[0], request)
 			if err == nil {

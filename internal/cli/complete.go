@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // mostCompletions bounds the runs and the nodes that are looked at for a completion.
@@ -37,7 +37,7 @@ func (a *app) completeRuns(command *cobra.Command, args []string, typed string) 
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	list, err := backend.Runs(command.Context(), service.Filter{Limit: mostCompletions})
+	list, err := backend.Runs(command.Context(), runs.Filter{Limit: mostCompletions})
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
@@ -47,7 +47,7 @@ func (a *app) completeRuns(command *cobra.Command, args []string, typed string) 
 			names = append(names, cobra.CompletionWithDesc(name, string(run.Status.Phase)))
 		}
 	}
-	if name := service.Latest; len(list.Items) > 0 && strings.HasPrefix(name, typed) {
+	if name := runs.Latest; len(list.Items) > 0 && strings.HasPrefix(name, typed) {
 		names = append(names, cobra.CompletionWithDesc(name, list.Items[0].Metadata.Name))
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
@@ -58,7 +58,7 @@ func (a *app) completeNodes(command *cobra.Command, args []string, typed string)
 	if err != nil || len(args) == 0 {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	run, err := backend.Get(command.Context(), args[0], service.NodePage{Limit: mostCompletions})
+	run, err := backend.Get(command.Context(), args[0], runs.NodePage{Limit: mostCompletions})
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
 // control is a command that asks for a change to each of its runs, in the user's name.
 type control struct {
-	request service.Request
+	request runs.Request
 	runs    selectionFlags
 	dryRun  bool
 	// done is what a dry run says would become of a run.
@@ -25,7 +25,7 @@ type control struct {
 	// takesDamaged has change given a run that cannot be read too, with nothing but its name.
 	takesDamaged bool
 	// change is given a run as it stood before.
-	change func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error
+	change func(ctx context.Context, backend service.Interface, run *view.Run, request runs.Request) error
 }
 
 // complete gives a command its flags and its work.
@@ -37,7 +37,7 @@ func (c *control) complete(a *app, command *cobra.Command) *cobra.Command {
 		command.Flags().BoolVar(&c.dryRun, "dry-run", false, "only say which runs would be "+c.done)
 	}
 	command.Args, command.ValidArgsFunction = arguments, a.completeArguments
-	command.RunE = a.withSelected(&c.runs, func(ctx context.Context, backend hub.Interface, names []string) error {
+	command.RunE = a.withSelected(&c.runs, func(ctx context.Context, backend service.Interface, names []string) error {
 		c.request.By = userName()
 		return a.eachRun(names, func(name string) error {
 			run, err := getHead(ctx, backend, name)
@@ -68,7 +68,7 @@ func userName() string {
 }
 
 func (a *app) suspendCommand() *cobra.Command {
-	c := &control{change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
+	c := &control{change: func(ctx context.Context, backend service.Interface, run *view.Run, request runs.Request) error {
 		if err := backend.Pause(ctx, run.Metadata.Name, request); err != nil {
 			return err
 		}
@@ -85,10 +85,10 @@ func (a *app) suspendCommand() *cobra.Command {
 
 func (a *app) stopCommand() *cobra.Command {
 	var nodes nodeSelector
-	c := &control{done: "stopped", change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
+	c := &control{done: "stopped", change: func(ctx context.Context, backend service.Interface, run *view.Run, request runs.Request) error {
 		if nodes.given() {
 			return a.answerSelected(ctx, backend, run, nodes, func(node string) error {
-				return a.reject(ctx, backend, run.Metadata.Name, service.Rejection{Request: request, Node: node})
+				return a.reject(ctx, backend, run.Metadata.Name, runs.Rejection{Request: request, Node: node})
 			})
 		}
 		return a.stop(ctx, backend, run, request)
@@ -105,7 +105,7 @@ func (a *app) stopCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) stop(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
+func (a *app) stop(ctx context.Context, backend service.Interface, run *view.Run, request runs.Request) error {
 	if err := backend.Stop(ctx, run.Metadata.Name, request); err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (a *app) stop(ctx context.Context, backend hub.Interface, run *view.Run, re
 }
 
 func (a *app) terminateCommand() *cobra.Command {
-	c := &control{done: "terminated", change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
+	c := &control{done: "terminated", change: func(ctx context.Context, backend service.Interface, run *view.Run, request runs.Request) error {
 		name := run.Metadata.Name
 		if err := backend.Terminate(ctx, name, request); err != nil {
 			return err
@@ -143,7 +143,7 @@ func (a *app) terminateCommand() *cobra.Command {
 }
 
 // seeToEnd waits until a run has ended, and drives it there if its process has died.
-func (a *app) seeToEnd(ctx context.Context, backend hub.Interface, name string) error {
+func (a *app) seeToEnd(ctx context.Context, backend service.Interface, name string) error {
 	for ; ; time.Sleep(redrawInterval) {
 		run, err := a.followHead(ctx, backend, name, func(head *view.Run) bool { return !head.Status.Unattended })
 		if err != nil || run.Status.Phase.Terminal() {

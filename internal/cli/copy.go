@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -21,7 +21,7 @@ type copyFlags struct {
 
 // copying is an artifact of a node, and its path in the folder.
 type copying struct {
-	artifact service.ArtifactRef
+	artifact runs.ArtifactRef
 	path     string
 }
 
@@ -34,7 +34,7 @@ func (a *app) copyCommand() *cobra.Command {
 		Example: `  stile cp @latest out
   stile cp report-x7k2p . --artifact-name report --path '{artifactName}.txt'`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			run, err := getWhole(ctx, backend, args[0])
 			if err != nil {
 				return err
@@ -83,11 +83,11 @@ func (f *copyFlags) plan(run *view.Run) ([]copying, error) {
 				return nil, refuse("two artifacts would go to %s; select one, or put {nodeId} and {artifactName} in --path", path)
 			}
 			locations[key], paths[path] = true, true
-			copies = append(copies, copying{service.ArtifactRef{NodeRef: service.NodeRef{Node: n.ID}, Name: artifact.Name}, path})
+			copies = append(copies, copying{runs.ArtifactRef{NodeRef: runs.NodeRef{Node: n.ID}, Name: artifact.Name}, path})
 		}
 	}
 	if len(copies) == 0 {
-		return nil, service.Errorf(service.ErrNotFound, "run %s has no such output artifact; 'stile get' shows those that it has", run.Metadata.Name)
+		return nil, runs.Errorf(runs.ErrNotFound, "run %s has no such output artifact; 'stile get' shows those that it has", run.Metadata.Name)
 	}
 	slices.Reverse(copies)
 	return copies, nil

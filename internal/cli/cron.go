@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
 func (a *app) cronCommand() *cobra.Command {
-	turn := func(to func(hub.Schedules, context.Context, string) (schedule.Schedule, error)) func(context.Context, hub.Interface, string) error {
-		return func(ctx context.Context, backend hub.Interface, name string) error {
+	turn := func(to func(service.Schedules, context.Context, string) (schedule.Schedule, error)) func(context.Context, service.Interface, string) error {
+		return func(ctx context.Context, backend service.Interface, name string) error {
 			_, err := to(backend.Schedules(), ctx, name)
 			return err
 		}
@@ -23,11 +23,11 @@ func (a *app) cronCommand() *cobra.Command {
   stile cron get nightly
   stile submit --from cronwf/nightly
   stile cron suspend nightly`,
-		a.defineScheduleCommand("create", "Store a CronWorkflow, and have it fire", hub.Schedules.Create),
-		a.defineScheduleCommand("update", "Replace a schedule's CronWorkflow and parameters", hub.Schedules.Update),
+		a.defineScheduleCommand("create", "Store a CronWorkflow, and have it fire", service.Schedules.Create),
+		a.defineScheduleCommand("update", "Replace a schedule's CronWorkflow and parameters", service.Schedules.Update),
 		listing[schedule.Schedule]{
 			plural: "schedules",
-			page: func(ctx context.Context, backend hub.Interface, after string) ([]schedule.Schedule, string, error) {
+			page: func(ctx context.Context, backend service.Interface, after string) ([]schedule.Schedule, string, error) {
 				page, err := backend.Schedules().List(ctx, after)
 				return page.Items, page.Continue, err
 			},
@@ -35,21 +35,21 @@ func (a *app) cronCommand() *cobra.Command {
 			show: func(all []schedule.Schedule) { a.out.Schedules(all, time.Now()) },
 		}.command(a),
 		a.getScheduleCommand(),
-		a.eachNamed("suspend", "suspended", "Have schedules start nothing", turn(hub.Schedules.Suspend)),
-		a.eachNamed("resume", "resumed", "Have suspended or stopped schedules fire again", turn(hub.Schedules.Resume)),
+		a.eachNamed("suspend", "suspended", "Have schedules start nothing", turn(service.Schedules.Suspend)),
+		a.eachNamed("resume", "resumed", "Have suspended or stopped schedules fire again", turn(service.Schedules.Resume)),
 		a.eachNamed("delete", "deleted", "Remove schedules, and keep their runs",
-			func(ctx context.Context, backend hub.Interface, name string) error {
+			func(ctx context.Context, backend service.Interface, name string) error {
 				return backend.Schedules().Delete(ctx, name)
 			}),
 	)
 }
 
-func (a *app) defineScheduleCommand(verb, short string, define func(hub.Schedules, context.Context, schedule.Definition) (schedule.Schedule, error)) *cobra.Command {
+func (a *app) defineScheduleCommand(verb, short string, define func(service.Schedules, context.Context, schedule.Definition) (schedule.Schedule, error)) *cobra.Command {
 	given := a.submissionFlags()
 	var format string
 	command := &cobra.Command{
 		Use: verb + " FILE", Short: short, Args: arguments, ValidArgsFunction: completeFiles,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			s, err := given.read(args[0])
 			if err != nil {
 				return err
@@ -78,7 +78,7 @@ func (a *app) getScheduleCommand() *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use: "get NAME", Short: "Show a schedule and its next firings", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			stored, err := backend.Schedules().Get(ctx, args[0])
 			if err == nil && format == formatYAML {
 				stored.Source, err = spec.CronWithParameters(stored.Source, stored.Parameters)

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -25,7 +25,7 @@ unless it is too damaged to go on. This works on a full disk too.`,
   stile delete --older 30d --dry-run
   stile delete --completed -l team=data`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withSelected(&selected, func(ctx context.Context, backend hub.Interface, names []string) error {
+		RunE: a.withSelected(&selected, func(ctx context.Context, backend service.Interface, names []string) error {
 			return a.eachRun(names, func(name string) error { return a.delete(ctx, backend, name, dryRun) })
 		}),
 	}
@@ -35,8 +35,8 @@ unless it is too damaged to go on. This works on a full disk too.`,
 	return command
 }
 
-func (a *app) delete(ctx context.Context, backend hub.Interface, name string, dryRun bool) error {
-	if name == service.Latest || dryRun {
+func (a *app) delete(ctx context.Context, backend service.Interface, name string, dryRun bool) error {
+	if name == runs.Latest || dryRun {
 		run, err := getHead(ctx, backend, name)
 		if errors.Is(err, codec.ErrDamaged) {
 			run, err = &view.Run{Metadata: view.Metadata{Name: name}}, nil

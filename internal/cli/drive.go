@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -39,7 +39,7 @@ func (a *app) logLines(flags *driveFlags) *screen.LogLines {
 }
 
 // openToDrive opens the place, with the output of the steps that this process runs going where the flags say.
-func (a *app) openToDrive(flags *driveFlags) (hub.Interface, error) {
+func (a *app) openToDrive(flags *driveFlags) (service.Interface, error) {
 	if flags.log {
 		flags.lines = a.logLines(flags)
 		a.stepOutput = flags.lines.Add
@@ -100,7 +100,7 @@ func (m *thisMachine) drive(ctx context.Context, run *view.Run, interrupt <-chan
 
 // followDrive passes on a run's changes until the drive is over.
 func (m *thisMachine) followDrive(ctx context.Context, name string, drive *laptop.Drive, show func(*view.Run)) error {
-	feed := service.Follow(m.home, name, service.NodePage{})
+	feed := runs.Follow(m.home, name, runs.NodePage{})
 	for over, wait := false, redrawInterval/4; !over; wait = redrawInterval {
 		select {
 		case <-drive.Done():
@@ -129,13 +129,13 @@ func (f *driveFlags) flushEnded(changes *view.Run) {
 }
 
 // onlyOutput is what a run of a single step printed, if that is short and has not been shown.
-func onlyOutput(ctx context.Context, backend hub.Interface, run *view.Run, flags *driveFlags) string {
+func onlyOutput(ctx context.Context, backend service.Interface, run *view.Run, flags *driveFlags) string {
 	const mostBytes = 4 << 10
 	if flags.log || run.Status.Counts.Total != 1 || run.Status.Phase.Unsuccessful() {
 		return ""
 	}
 	text := ""
-	for chunk, err := range service.ReadLogs(ctx, backend, run.Metadata.Name, service.LogQuery{}, 0) {
+	for chunk, err := range runs.ReadLogs(ctx, backend, run.Metadata.Name, runs.LogQuery{}, 0) {
 		if text += chunk.Text; err != nil || len(text) > mostBytes {
 			return "" // the ending says how to see it
 		}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -27,19 +27,19 @@ func (a *app) report(err error) exitError {
 	if status, ok := errors.AsType[exitError](err); ok {
 		return status
 	}
-	if refusal, ok := errors.AsType[*service.Error](err); ok && len(refusal.Problems) > 0 {
+	if refusal, ok := errors.AsType[*runs.Error](err); ok && len(refusal.Problems) > 0 {
 		a.err.Problems(refusal.Problems)
 	} else {
 		a.err.Error(err.Error())
 	}
-	if errors.Is(err, service.ErrRefused) {
+	if errors.Is(err, runs.ErrRefused) {
 		return errRefused
 	}
 	return errFailed
 }
 
 func refuse(format string, args ...any) error {
-	return service.Errorf(service.ErrRefused, format, args...)
+	return runs.Errorf(runs.ErrRefused, format, args...)
 }
 
 // eachRun does something to each run in turn, whatever became of the others. Its error is the highest exit status.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
 // family is a command that only has others below it.
@@ -23,7 +23,7 @@ func family(use, short, example string, commands ...*cobra.Command) *cobra.Comma
 type listing[T any] struct {
 	plural string
 	// page returns the items after a place, and the next place, which is empty at the end.
-	page func(ctx context.Context, backend hub.Interface, after string) ([]T, string, error)
+	page func(ctx context.Context, backend service.Interface, after string) ([]T, string, error)
 	name func(T) string
 	show func([]T)
 }
@@ -32,7 +32,7 @@ func (l listing[T]) command(a *app) *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the " + l.plural, Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, _ []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, _ []string) error {
 			all := []T{}
 			for after, more := "", true; more; more = after != "" {
 				items, next, err := l.page(ctx, backend, after)
@@ -61,10 +61,10 @@ func (l listing[T]) command(a *app) *cobra.Command {
 }
 
 // eachNamed is a command that does something to each of its arguments, and says so in a word.
-func (a *app) eachNamed(verb, done, short string, do func(ctx context.Context, backend hub.Interface, name string) error) *cobra.Command {
+func (a *app) eachNamed(verb, done, short string, do func(ctx context.Context, backend service.Interface, name string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " NAME...", Short: short, Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, names []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, names []string) error {
 			return a.eachRun(names, func(name string) error {
 				err := do(ctx, backend, name)
 				if err == nil {

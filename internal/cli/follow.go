@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -15,22 +15,22 @@ import (
 const redrawInterval = 200 * time.Millisecond
 
 // getWhole returns a run with every node, in as few pages as the backend allows.
-func getWhole(ctx context.Context, backend hub.Interface, name string) (*view.Run, error) {
-	return service.Follow(backend, name, service.NodePage{})(ctx)
+func getWhole(ctx context.Context, backend service.Interface, name string) (*view.Run, error) {
+	return runs.Follow(backend, name, runs.NodePage{})(ctx)
 }
 
 // getHead returns a run for the sake of its name and status.
-func getHead(ctx context.Context, backend hub.Interface, name string) (*view.Run, error) {
-	return backend.Get(ctx, name, service.NodePage{Limit: 1, Brief: true})
+func getHead(ctx context.Context, backend service.Interface, name string) (*view.Run, error) {
+	return backend.Get(ctx, name, runs.NodePage{Limit: 1, Brief: true})
 }
 
 // follow passes on a run's changes until it has ended or more is false, and returns the last of them.
-func (a *app) follow(ctx context.Context, backend hub.Interface, name string, more func(changes *view.Run) bool) (*view.Run, error) {
-	return poll(ctx, service.Follow(backend, name, service.NodePage{Brief: true}), a.place().slowestPoll(), more)
+func (a *app) follow(ctx context.Context, backend service.Interface, name string, more func(changes *view.Run) bool) (*view.Run, error) {
+	return poll(ctx, runs.Follow(backend, name, runs.NodePage{Brief: true}), a.place().slowestPoll(), more)
 }
 
 // followHead is follow for those who need no nodes, and so is as cheap for a large run.
-func (a *app) followHead(ctx context.Context, backend hub.Interface, name string, more func(head *view.Run) bool) (*view.Run, error) {
+func (a *app) followHead(ctx context.Context, backend service.Interface, name string, more func(head *view.Run) bool) (*view.Run, error) {
 	return poll(ctx, func(ctx context.Context) (*view.Run, error) {
 		head, err := getHead(ctx, backend, name)
 		if err == nil {
@@ -40,7 +40,7 @@ func (a *app) followHead(ctx context.Context, backend hub.Interface, name string
 	}, a.place().slowestPoll(), more)
 }
 
-func poll(ctx context.Context, feed service.Feed, slowest time.Duration, more func(*view.Run) bool) (*view.Run, error) {
+func poll(ctx context.Context, feed runs.Feed, slowest time.Duration, more func(*view.Run) bool) (*view.Run, error) {
 	for pause, version := redrawInterval/4, ""; ; pause = min(pause*3/2, slowest) {
 		changes, err := feed(ctx)
 		if err != nil {
@@ -63,12 +63,12 @@ func (a *app) noteUnattended(run *view.Run) {
 }
 
 // attend shows a run that another process drives as drive would, or if quiet only how it ends.
-func (a *app) attend(ctx context.Context, backend hub.Interface, name string, flags *driveFlags, quiet bool) (*view.Run, error) {
+func (a *app) attend(ctx context.Context, backend service.Interface, name string, flags *driveFlags, quiet bool) (*view.Run, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	logs := make(chan error, 1)
 	if flags.log {
-		go func() { logs <- a.printLogs(ctx, backend, name, service.LogQuery{Follow: true}, a.logLines(flags)) }()
+		go func() { logs <- a.printLogs(ctx, backend, name, runs.LogQuery{Follow: true}, a.logLines(flags)) }()
 	} else {
 		close(logs)
 	}
@@ -83,7 +83,7 @@ func (a *app) attend(ctx context.Context, backend hub.Interface, name string, fl
 	}
 	if err != nil {
 		progress.Close(time.Now())
-		if !service.CallersFault(err) {
+		if !runs.CallersFault(err) {
 			err = fmt.Errorf("%w\nThis has not stopped the run. To follow it again: stile watch %s", err, name)
 		}
 		return nil, err

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // mostRows is the size of a tree beyond which get folds it.
@@ -34,7 +34,7 @@ artifacts are. -o json and -o yaml print it as Argo does, with every node.`,
   stile get @latest --status Failed
   stile get release-x7k2p -o json | jq '.status.failures'`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, names []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, names []string) error {
 			if f.phase != "" {
 				f.nodes.requirements = append(f.nodes.requirements, requirement{name: "phase", value: f.phase, compares: true})
 			}
@@ -49,8 +49,8 @@ artifacts are. -o json and -o yaml print it as Argo does, with every node.`,
 	return command
 }
 
-func (a *app) get(ctx context.Context, backend hub.Interface, name string, f *getFlags) error {
-	run, err := service.Follow(backend, name, service.NodePage{Try: f.try, Brief: !isDocument(f.format)})(ctx)
+func (a *app) get(ctx context.Context, backend service.Interface, name string, f *getFlags) error {
+	run, err := runs.Follow(backend, name, runs.NodePage{Try: f.try, Brief: !isDocument(f.format)})(ctx)
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
 func (a *app) instanceCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func (a *app) instanceGetCommand() *cobra.Command {
 		Use: "get NAME", Short: "Show an instance's parameters, plans and items",
 		Example: "  stile instance get pr-42 -o json | jq -r '.status.items[].name'",
 		Args:    arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			found, err := backend.Instances().Get(ctx, args[0])
 			if err == nil {
 				a.printInstance(found, format)
@@ -51,7 +51,7 @@ func (a *app) printInstance(found *instance.Instance, format string) {
 func (a *app) instanceListCommand() *cobra.Command {
 	return listing[*instance.Instance]{
 		plural: "instances",
-		page: func(ctx context.Context, backend hub.Interface, after string) ([]*instance.Instance, string, error) {
+		page: func(ctx context.Context, backend service.Interface, after string) ([]*instance.Instance, string, error) {
 			page, err := backend.Instances().List(ctx, after)
 			return page.Items, page.Continue, err
 		},
@@ -65,7 +65,7 @@ func (a *app) instanceHistoryCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "history NAME", Short: "List the plans that an instance has run, newest first", Example: "  stile instance history pr-42",
 		Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			switch history, err := backend.Instances().History(ctx, args[0]); {
 			case err != nil:
 				return err

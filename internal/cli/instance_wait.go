@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -20,7 +20,7 @@ import (
 type planWaiter struct {
 	*app
 	name    string
-	backend hub.Interface
+	backend service.Interface
 	flags   driveFlags
 }
 
@@ -40,7 +40,7 @@ func (a *app) changeInstance(ctx context.Context, request instance.Request, flag
 		return err
 	}
 	receipt, err := w.change(ctx, request, !request.DryRun && !flags.noWait)
-	if errors.Is(err, service.ErrConflict) {
+	if errors.Is(err, runs.ErrConflict) {
 		return refuse("%v", err)
 	} else if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (a *app) changeInstance(ctx context.Context, request instance.Request, flag
 // change makes a change. If it may wait, a plan whose process has died is not in its way.
 func (w *planWaiter) change(ctx context.Context, request instance.Request, mayWait bool) (instance.Receipt, error) {
 	receipt, refusal := w.backend.Instances().Change(ctx, request)
-	if !mayWait || !errors.Is(refusal, service.ErrConflict) {
+	if !mayWait || !errors.Is(refusal, runs.ErrConflict) {
 		return receipt, refusal
 	}
 	if free, err := w.place().clearWay(ctx, w.name); !free {
@@ -83,7 +83,7 @@ func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, app
 		if receipt.Plan != "" {
 			w.err.Print(fmt.Sprintf("Running the plan %s, since %s.", receipt.Plan, receipt.Cause))
 		}
-		run, err := hub.AwaitPlan(ctx, w.backend, w.name, receipt)
+		run, err := service.AwaitPlan(ctx, w.backend, w.name, receipt)
 		if run != nil && err == nil {
 			run, err = w.show(ctx, run)
 		}
@@ -97,7 +97,7 @@ func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, app
 		}
 	}
 	found, err := w.backend.Instances().Get(ctx, w.name)
-	switch gone := errors.Is(err, service.ErrNotFound); {
+	switch gone := errors.Is(err, runs.ErrNotFound); {
 	case gone && format != formatJSON:
 		w.out.Print("instance " + w.name + " is deleted")
 	case gone:
@@ -119,7 +119,7 @@ func (w *planWaiter) conclude(ctx context.Context, receipt instance.Receipt, app
 // recall says how a job went whose run never began, or has expired already.
 func (w *planWaiter) recall(ctx context.Context, receipt instance.Receipt) error {
 	history, err := w.backend.Instances().History(ctx, w.name)
-	if errors.Is(err, service.ErrNotFound) && receipt.Plan == model.PlanCleanup {
+	if errors.Is(err, runs.ErrNotFound) && receipt.Plan == model.PlanCleanup {
 		return nil
 	} else if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -23,7 +23,7 @@ func (a *app) listCommand() *cobra.Command {
   stile list --status Failed,Error --since 1d -l team=data
   stile list -o json | jq -r '.[].status.phase'`,
 		Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, _ []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, _ []string) error {
 			a.place().expire(ctx)
 			runs, err := selected.selectRuns(ctx, backend, int(limit))
 			switch {

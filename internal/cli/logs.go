@@ -8,14 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
 // logsFlags say which of a run's output to print, and how.
 type logsFlags struct {
-	query        service.LogQuery
+	query        runs.LogQuery
 	format, grep string
 	noPrefix     bool
 	tail         int
@@ -33,7 +33,7 @@ text, as one object a line. A line marks where a step started again after a cras
   stile logs release-x7k2p build --no-prefix
   stile logs @latest -o json | jq -j 'select(.stream == "stdout").text'`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			f.query.Node = cmp.Or(args[1:]...)
 			return a.logs(ctx, backend, args[0], &f)
 		}),
@@ -50,7 +50,7 @@ text, as one object a line. A line marks where a step started again after a cras
 	return command
 }
 
-func (a *app) logs(ctx context.Context, backend hub.Interface, name string, f *logsFlags) error {
+func (a *app) logs(ctx context.Context, backend service.Interface, name string, f *logsFlags) error {
 	lines, err := f.printer(a.out)
 	if err != nil {
 		return err
@@ -104,11 +104,11 @@ func (jsonLines) Flush()                              {}
 func (jsonLines) FlushNode(_, _ string)               {}
 func (jsonLines) Release()                            {}
 
-func (a *app) printLogs(ctx context.Context, backend hub.Interface, name string, query service.LogQuery, lines logPrinter) error {
+func (a *app) printLogs(ctx context.Context, backend service.Interface, name string, query runs.LogQuery, lines logPrinter) error {
 	defer lines.Release()
 	defer lines.Flush()
 	last := ""
-	for page, err := range service.LogPages(ctx, backend, name, query, min(a.place().slowestPoll(), 3*redrawInterval)) {
+	for page, err := range runs.LogPages(ctx, backend, name, query, min(a.place().slowestPoll(), 3*redrawInterval)) {
 		if err != nil {
 			return err
 		}

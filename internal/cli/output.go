@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -43,7 +43,7 @@ func (a *app) printRun(run *view.Run, format string) {
 }
 
 // printWhole is printRun for a run of which only the name is at hand.
-func (a *app) printWhole(ctx context.Context, backend hub.Interface, name, format string) (err error) {
+func (a *app) printWhole(ctx context.Context, backend service.Interface, name, format string) (err error) {
 	run := &view.Run{Metadata: view.Metadata{Name: name}}
 	if isDocument(format) {
 		if run, err = getWhole(ctx, backend, name); err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/hub"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -16,9 +16,9 @@ import (
 // What differs is that here the commands' own processes drive the runs, and there a server does.
 type place interface {
 	// open returns what users can do there.
-	open() (hub.Interface, error)
+	open() (service.Interface, error)
 	// openDetached is open, with the runs that it starts outliving this process.
-	openDetached() (hub.Interface, error)
+	openDetached() (service.Interface, error)
 	close() error
 	// isEmpty reports, without opening it, that it is sure to hold nothing.
 	isEmpty() bool
@@ -58,7 +58,7 @@ func (a *app) place() place {
 }
 
 // withBackend makes a command's RunE.
-func (a *app) withBackend(run func(ctx context.Context, backend hub.Interface, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withBackend(run func(ctx context.Context, backend service.Interface, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		backend, err := a.place().open()
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api/client"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/hub"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 	"github.com/stile-workflows/stile/internal/web"
 )
@@ -19,14 +19,14 @@ type endpoint struct {
 	client *client.Client
 }
 
-func (e *endpoint) open() (_ hub.Interface, err error) {
+func (e *endpoint) open() (_ service.Interface, err error) {
 	if e.client == nil {
 		e.client, err = client.New(client.Config{Endpoint: e.endpoint, Token: os.Getenv("STILE_TOKEN"), Region: os.Getenv("STILE_REGION")})
 	}
 	return e.client, err
 }
 
-func (e *endpoint) openDetached() (hub.Interface, error) { return e.open() }
+func (e *endpoint) openDetached() (service.Interface, error) { return e.open() }
 
 func (e *endpoint) stackSettings(ctx context.Context) (*stack.Settings, error) {
 	if _, err := e.open(); err != nil {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -26,7 +26,7 @@ type thisMachine struct {
 	driverFailed func(run model.RunID, err error)
 }
 
-func (m *thisMachine) open() (hub.Interface, error) {
+func (m *thisMachine) open() (service.Interface, error) {
 	if m.home != nil {
 		return m.home, nil
 	}
@@ -41,7 +41,7 @@ func (m *thisMachine) open() (hub.Interface, error) {
 	return m.home, err
 }
 
-func (m *thisMachine) openDetached() (hub.Interface, error) {
+func (m *thisMachine) openDetached() (service.Interface, error) {
 	backend, err := m.open()
 	if err == nil {
 		m.home.Detach(driveDetached)
@@ -71,7 +71,7 @@ func (*thisMachine) stackSettings(context.Context) (*stack.Settings, error) { re
 func (*thisMachine) slowestPoll() time.Duration { return redrawInterval }
 
 func (m *thisMachine) routes() http.Handler {
-	return api.New(api.Config{Hub: m.home.Hub, Streams: true})
+	return api.New(api.Config{Service: m.home.Service, Streams: true})
 }
 
 func (m *thisMachine) expire(ctx context.Context) {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/core/playbook"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/secret"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -46,7 +46,7 @@ With an endpoint those files are sent, and the run takes place there.`,
 			if !detach {
 				return a.runToEnd(command.Context(), submission, &show)
 			}
-			return a.leaveGoing(command.Context(), func(ctx context.Context, backend hub.Interface, _ string) (view.Receipt, error) {
+			return a.leaveGoing(command.Context(), func(ctx context.Context, backend service.Interface, _ string) (view.Receipt, error) {
 				a.place().expire(ctx)
 				return backend.Submit(ctx, submission)
 			}, args, startFlags{driveFlags: show})
@@ -72,12 +72,12 @@ func (f *playFlags) register(command *cobra.Command) {
 }
 
 // read makes the submission of the playbook at a path. Its warnings come with the receipt.
-func (f *playFlags) read(path string) (s service.Submission, err error) {
+func (f *playFlags) read(path string) (s runs.Submission, err error) {
 	if f.options.Forks < 1 {
 		return s, refuse("--forks must be at least 1")
 	}
 	s.Name, s.Key = f.name, f.key
-	if s.Labels, err = service.ReadLabels("--labels", f.labels); err != nil {
+	if s.Labels, err = runs.ReadLabels("--labels", f.labels); err != nil {
 		return s, err
 	}
 	if f.options.Dir, err = os.Getwd(); err != nil {
@@ -89,7 +89,7 @@ func (f *playFlags) read(path string) (s service.Submission, err error) {
 	f.options.Env = environment()
 	gathered, problems := playbook.Gather(os.DirFS("/"), path, f.options)
 	s.Playbook = gathered
-	return s, service.Refuse(problems)
+	return s, runs.Refuse(problems)
 }
 
 // environment is what lookup('env') may read. It lacks stile's own secrets, which would be stored with the run.

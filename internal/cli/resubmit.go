@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
 func (a *app) resubmitCommand() *cobra.Command {
-	var request service.Resubmission
+	var request runs.Resubmission
 	var parameters []string
 	var then startFlags
 	var selected selectionFlags
@@ -22,14 +22,14 @@ func (a *app) resubmitCommand() *cobra.Command {
 		Example: `  stile resubmit @latest --watch
   stile resubmit release-x7k2p -p version=1.4.1`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withSelected(&selected, func(ctx context.Context, _ hub.Interface, names []string) (err error) {
+		RunE: a.withSelected(&selected, func(ctx context.Context, _ service.Interface, names []string) (err error) {
 			if request.Key != "" && (len(names) > 1 || selected.given()) {
 				return refuse("an idempotency key stands for one run; name just one")
 			}
-			if request.Parameters, err = service.ReadPairs("--parameter", parameters); err != nil {
+			if request.Parameters, err = runs.ReadPairs("--parameter", parameters); err != nil {
 				return err
 			}
-			return a.leaveGoing(ctx, func(ctx context.Context, backend hub.Interface, name string) (view.Receipt, error) {
+			return a.leaveGoing(ctx, func(ctx context.Context, backend service.Interface, name string) (view.Receipt, error) {
 				return backend.Resubmit(ctx, name, request)
 			}, names, then)
 		}),

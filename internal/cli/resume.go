@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -18,16 +18,16 @@ func (a *app) resumeCommand() *cobra.Command {
 	var reject bool
 	var pairs []string
 	var nodes nodeSelector
-	c := &control{change: func(ctx context.Context, backend hub.Interface, run *view.Run, request service.Request) error {
-		values, err := service.ReadPairs("--parameter", pairs)
+	c := &control{change: func(ctx context.Context, backend service.Interface, run *view.Run, request runs.Request) error {
+		values, err := runs.ReadPairs("--parameter", pairs)
 		if err != nil {
 			return err
 		}
 		answer := func(node string) error {
 			if reject {
-				return a.reject(ctx, backend, run.Metadata.Name, service.Rejection{Request: request, Node: node})
+				return a.reject(ctx, backend, run.Metadata.Name, runs.Rejection{Request: request, Node: node})
 			}
-			return a.resume(ctx, backend, run.Metadata.Name, service.Approval{Request: request, Node: node, Values: values})
+			return a.resume(ctx, backend, run.Metadata.Name, runs.Approval{Request: request, Node: node, Values: values})
 		}
 		if nodes.given() {
 			return a.answerSelected(ctx, backend, run, nodes, answer)
@@ -57,7 +57,7 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 // resume approves nodes. If it names none it also ends a pause, and then succeeds if either does.
-func (a *app) resume(ctx context.Context, backend hub.Interface, name string, approval service.Approval) error {
+func (a *app) resume(ctx context.Context, backend service.Interface, name string, approval runs.Approval) error {
 	nodes, err := backend.Approve(ctx, name, approval)
 	if approval.Node == "" && (err == nil || inapplicable(err)) {
 		if unpausing := backend.Unpause(ctx, name, approval.Request); !inapplicable(unpausing) {
@@ -78,10 +78,10 @@ func (a *app) resume(ctx context.Context, backend hub.Interface, name string, ap
 
 // inapplicable reports whether a half of resume found nothing to do, or is not the caller's to do.
 func inapplicable(err error) bool {
-	return errors.Is(err, service.ErrConflict) || errors.Is(err, service.ErrForbidden)
+	return errors.Is(err, runs.ErrConflict) || errors.Is(err, runs.ErrForbidden)
 }
 
-func (a *app) reject(ctx context.Context, backend hub.Interface, name string, rejection service.Rejection) error {
+func (a *app) reject(ctx context.Context, backend service.Interface, name string, rejection runs.Rejection) error {
 	nodes, err := backend.Reject(ctx, name, rejection)
 	for _, node := range nodes {
 		a.out.Print(node + " rejected")
@@ -90,7 +90,7 @@ func (a *app) reject(ctx context.Context, backend hub.Interface, name string, re
 }
 
 // answerSelected gives an answer to each suspended node that a selector picks.
-func (a *app) answerSelected(ctx context.Context, backend hub.Interface, run *view.Run, selector nodeSelector, answer func(node string) error) error {
+func (a *app) answerSelected(ctx context.Context, backend service.Interface, run *view.Run, selector nodeSelector, answer func(node string) error) error {
 	name := run.Metadata.Name
 	nodes, err := selector.find(ctx, backend, name)
 	if err != nil {
@@ -98,7 +98,7 @@ func (a *app) answerSelected(ctx context.Context, backend hub.Interface, run *vi
 	}
 	nodes = slices.DeleteFunc(nodes, func(n *view.Node) bool { return n.Type != model.KindSuspend || n.Reason != model.ReasonSuspended })
 	if len(nodes) == 0 {
-		return service.Errorf(service.ErrConflict, "no suspended node of run %s fits --node-field-selector", name)
+		return runs.Errorf(runs.ErrConflict, "no suspended node of run %s fits --node-field-selector", name)
 	}
 	for _, n := range nodes {
 		if err := answer(n.ID); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -26,7 +26,7 @@ func TestResumeDoesWhatEachOfItsTwoPermissionsAllows(t *testing.T) {
 	home, err := laptop.Open(laptop.Config{Dir: t.TempDir()})
 	must(t, err)
 	defer home.Close()
-	routes := api.New(api.Config{Hub: home.Hub})
+	routes := api.New(api.Config{Service: home.Service})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		granted := api.Permission(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 		routes.ServeHTTP(w, r.WithContext(api.WithCaller(r.Context(), api.Caller{Name: "ann", Permissions: []api.Permission{api.Read, granted}})))
@@ -53,10 +53,10 @@ func TestResumeDoesWhatEachOfItsTwoPermissionsAllows(t *testing.T) {
 	}
 
 	const gate = "{apiVersion: stile/v1, kind: Workflow, metadata: {name: w}, spec: {entrypoint: main, templates: [{name: main, suspend: {}}]}}"
-	_, err = home.Submit(t.Context(), service.Submission{File: model.File{Name: "w.yaml", Data: []byte(gate)}})
+	_, err = home.Submit(t.Context(), runs.Submission{File: model.File{Name: "w.yaml", Data: []byte(gate)}})
 	must(t, err)
 	await(asking)
-	must(t, home.Pause(t.Context(), "w", service.Request{}))
+	must(t, home.Pause(t.Context(), "w", runs.Request{}))
 	resume(api.Read, 1)
 	resume(api.Write, 0)
 	if run := await(func(run *view.Run) bool { return !run.Spec.Suspend }); !asking(run) {

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -36,12 +36,12 @@ and do not run again. The tries before stay visible: see --try in 'get' and 'log
   stile retry release-x7k2p --skip publish --output url=https://example.com/1.4.0
   stile retry release-x7k2p --file release.yaml`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withSelected(&selected, func(ctx context.Context, _ hub.Interface, names []string) error {
+		RunE: a.withSelected(&selected, func(ctx context.Context, _ service.Interface, names []string) error {
 			correction, err := f.read()
 			if err != nil {
 				return err
 			}
-			return a.leaveGoing(ctx, func(ctx context.Context, backend hub.Interface, name string) (view.Receipt, error) {
+			return a.leaveGoing(ctx, func(ctx context.Context, backend service.Interface, name string) (view.Receipt, error) {
 				return f.mend(ctx, backend, name, correction)
 			}, names, then)
 		}),
@@ -72,12 +72,12 @@ func (f *retryFlags) register(command *cobra.Command) {
 	f.strict.register(command)
 }
 
-func (f *retryFlags) read() (c service.Correction, err error) {
+func (f *retryFlags) read() (c runs.Correction, err error) {
 	c.From, c.Skip, c.By = f.from, f.skip, userName()
-	if c.Parameters, err = service.ReadPairs("--parameter", f.parameters); err != nil {
+	if c.Parameters, err = runs.ReadPairs("--parameter", f.parameters); err != nil {
 		return c, err
 	}
-	if c.Outputs, err = service.ReadPairs("--output", f.outputs); err != nil {
+	if c.Outputs, err = runs.ReadPairs("--output", f.outputs); err != nil {
 		return c, err
 	}
 	if f.file == "" && len(f.templates) > 0 {
@@ -93,7 +93,7 @@ func (f *retryFlags) read() (c service.Correction, err error) {
 }
 
 // mend retries one run, also from the nodes that the selector picks in it.
-func (f *retryFlags) mend(ctx context.Context, backend hub.Interface, name string, correction service.Correction) (view.Receipt, error) {
+func (f *retryFlags) mend(ctx context.Context, backend service.Interface, name string, correction runs.Correction) (view.Receipt, error) {
 	if f.nodes.given() {
 		nodes, err := f.nodes.find(ctx, backend, name)
 		if err != nil {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -37,7 +37,7 @@ With an endpoint the run takes place there, and Ctrl-C leaves it going.`,
 }
 
 // runToEnd shows a new run until it has ended.
-func (a *app) runToEnd(ctx context.Context, submission service.Submission, show *driveFlags) error {
+func (a *app) runToEnd(ctx context.Context, submission runs.Submission, show *driveFlags) error {
 	backend, err := a.openToDrive(show)
 	if err != nil {
 		return err

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -52,8 +52,8 @@ func (f *selectionFlags) given() bool {
 }
 
 // withSelected is withBackend for a command whose runs are its arguments, or else those that the flags select.
-func (a *app) withSelected(f *selectionFlags, run func(ctx context.Context, backend hub.Interface, names []string) error) func(*cobra.Command, []string) error {
-	return a.withBackend(func(ctx context.Context, backend hub.Interface, names []string) error {
+func (a *app) withSelected(f *selectionFlags, run func(ctx context.Context, backend service.Interface, names []string) error) func(*cobra.Command, []string) error {
+	return a.withBackend(func(ctx context.Context, backend service.Interface, names []string) error {
 		switch {
 		case f.given() && len(names) > 0:
 			return refuse("give either the names of runs or flags that select them, not both")
@@ -77,7 +77,7 @@ func (a *app) withSelected(f *selectionFlags, run func(ctx context.Context, back
 }
 
 // filter is as much of the selection as the backend can do.
-func (f *selectionFlags) filter(now time.Time) (filter service.Filter, err error) {
+func (f *selectionFlags) filter(now time.Time) (filter runs.Filter, err error) {
 	filter.Labels = f.labels.equalities()
 	if filter.Phases, err = f.readPhases(); err != nil {
 		return filter, err
@@ -134,7 +134,7 @@ func ago(flag, text string, now time.Time) (model.Instant, error) {
 }
 
 // selectRuns returns the runs that the flags pick, newest first. A limit of 0 is all.
-func (f *selectionFlags) selectRuns(ctx context.Context, backend hub.Interface, limit int) ([]*view.Run, error) {
+func (f *selectionFlags) selectRuns(ctx context.Context, backend service.Interface, limit int) ([]*view.Run, error) {
 	filter, err := f.filter(time.Now())
 	if err != nil {
 		return nil, err

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -99,14 +99,14 @@ func fieldsOf(n *view.Node) map[string]string {
 func (s *nodeSelector) selects(n *view.Node) bool { return s.metBy(fieldsOf(n)) }
 
 // find returns the selected nodes of a run, of which there must be some.
-func (s *nodeSelector) find(ctx context.Context, backend hub.Interface, name string) ([]*view.Node, error) {
+func (s *nodeSelector) find(ctx context.Context, backend service.Interface, name string) ([]*view.Node, error) {
 	run, err := getWhole(ctx, backend, name)
 	if err != nil {
 		return nil, err
 	}
 	nodes := slices.DeleteFunc(run.Ordered(), func(n *view.Node) bool { return !s.selects(n) })
 	if len(nodes) == 0 {
-		return nil, service.Errorf(service.ErrNotFound, "no node of run %s fits --node-field-selector", run.Metadata.Name)
+		return nil, runs.Errorf(runs.ErrNotFound, "no node of run %s fits --node-field-selector", run.Metadata.Name)
 	}
 	return nodes, nil
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -23,7 +23,7 @@ func (f *startFlags) register(command *cobra.Command) {
 }
 
 // starter has a run started for one of a command's arguments.
-type starter func(ctx context.Context, backend hub.Interface, argument string) (view.Receipt, error)
+type starter func(ctx context.Context, backend service.Interface, argument string) (view.Receipt, error)
 
 // leaveGoing has a run started for each argument, and prints its name. The runs
 // outlive this process, which stays with them, one after another, if the flags say so.

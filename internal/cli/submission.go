@@ -8,7 +8,7 @@ import (
 	"github.com/stile-workflows/stile/internal/cli/screen"
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // submissionFlags say how to run a file.
@@ -42,12 +42,12 @@ func templatesFlag(command *cobra.Command, folders *[]string) {
 }
 
 // read makes the submission of the file at a path, if there is one.
-func (f *submissionFlags) read(path string) (s service.Submission, err error) {
+func (f *submissionFlags) read(path string) (s runs.Submission, err error) {
 	if path == standardInput && f.parameterFile == standardInput {
 		return s, refuse("standard input cannot hold both the workflow and its parameters")
 	}
 	s.Name, s.GenerateName = f.name, f.generateName
-	if s.Labels, err = service.ReadLabels("--labels", f.labels); err != nil {
+	if s.Labels, err = runs.ReadLabels("--labels", f.labels); err != nil {
 		return s, err
 	}
 	if s.Host, s.Entrypoint, err = f.hostFlags.read(filepath.Dir(path)); err != nil {
@@ -66,7 +66,7 @@ func (f *submissionFlags) read(path string) (s service.Submission, err error) {
 }
 
 func (f *submissionFlags) readParameters(workflow model.File) ([]model.Parameter, error) {
-	given, err := service.ReadPairs("--parameter", f.parameters)
+	given, err := runs.ReadPairs("--parameter", f.parameters)
 	if err != nil || f.parameterFile == "" {
 		return given, err
 	}
@@ -75,7 +75,7 @@ func (f *submissionFlags) readParameters(workflow model.File) ([]model.Parameter
 		return nil, err
 	}
 	parameters, problems := spec.ReadParameters(file, workflow)
-	if err := service.Refuse(problems); err != nil {
+	if err := runs.Refuse(problems); err != nil {
 		return nil, err
 	}
 	f.err.Problems(problems)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -34,7 +34,7 @@ a process of its own drives it, which needs no terminal.`,
   stile submit deploy.yaml --wait --endpoint https://stile.example.com`,
 		Args: arguments, ValidArgsFunction: completeFiles,
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.leaveGoing(command.Context(), func(ctx context.Context, backend hub.Interface, path string) (view.Receipt, error) {
+			return a.leaveGoing(command.Context(), func(ctx context.Context, backend service.Interface, path string) (view.Receipt, error) {
 				submission, err := f.read(path)
 				if err != nil {
 					return view.Receipt{}, err
@@ -53,9 +53,9 @@ a process of its own drives it, which needs no terminal.`,
 	return command
 }
 
-func (f *submitFlags) read(path string) (service.Submission, error) {
+func (f *submitFlags) read(path string) (runs.Submission, error) {
 	if (f.template == "") == (path == "") {
-		return service.Submission{}, refuse("give either a FILE, or a stored template with --from")
+		return runs.Submission{}, refuse("give either a FILE, or a stored template with --from")
 	}
 	submission, err := f.submissionFlags.read(path)
 	submission.Template, submission.Key = f.template, f.key

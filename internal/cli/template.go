@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/library"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
 func (a *app) templateCommand() *cobra.Command {
@@ -20,7 +20,7 @@ func (a *app) templateCommand() *cobra.Command {
 		a.storeTemplatesCommand("update", "Create, in place of any documents that have their names", true),
 		listing[library.Template]{
 			plural: "stored templates",
-			page: func(ctx context.Context, backend hub.Interface, after string) ([]library.Template, string, error) {
+			page: func(ctx context.Context, backend service.Interface, after string) ([]library.Template, string, error) {
 				page, err := backend.Templates().List(ctx, after)
 				return page.Items, page.Continue, err
 			},
@@ -29,7 +29,7 @@ func (a *app) templateCommand() *cobra.Command {
 		}.command(a),
 		a.getTemplateCommand(),
 		a.eachNamed("delete", "deleted", "Remove stored documents, each named as NAME or KIND/NAME",
-			func(ctx context.Context, backend hub.Interface, name string) error {
+			func(ctx context.Context, backend service.Interface, name string) error {
 				return backend.Templates().Delete(ctx, name)
 			}),
 	)
@@ -41,7 +41,7 @@ func (a *app) storeTemplatesCommand(verb, short string, replace bool) *cobra.Com
 	var strict strictness
 	command := &cobra.Command{
 		Use: verb + " FILE...", Short: short, Args: arguments, ValidArgsFunction: completeFiles,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, paths []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, paths []string) error {
 			files, err := strict.readFiles(paths)
 			if err != nil {
 				return err
@@ -65,7 +65,7 @@ func (a *app) getTemplateCommand() *cobra.Command {
 	var format string
 	command := &cobra.Command{
 		Use: "get NAME", Short: "Print a stored document, named as NAME or KIND/NAME", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			template, err := backend.Templates().Get(ctx, args[0])
 			switch {
 			case err != nil:

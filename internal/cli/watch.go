@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -20,7 +20,7 @@ func (a *app) watchCommand() *cobra.Command {
 		Long:    "Show a run's progress until it ends, and exit with 1 unless it succeeded. Ctrl-C leaves the run alone.",
 		Example: "  stile watch @latest",
 		Args:    arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, args []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			progress := screen.NewProgress(a.out)
 			run, err := a.follow(ctx, backend, args[0], func(changes *view.Run) bool {
 				progress.Show(changes, time.Now())
@@ -43,7 +43,7 @@ func (a *app) waitCommand() *cobra.Command {
 		Example: `  stile wait @latest && echo done
   stile wait $(stile list --running -o name)`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
-		RunE: a.withBackend(func(ctx context.Context, backend hub.Interface, names []string) error {
+		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, names []string) error {
 			return a.eachRun(names, func(name string) error {
 				unattended := false
 				run, err := a.followHead(ctx, backend, name, func(changes *view.Run) bool {
@@ -53,7 +53,7 @@ func (a *app) waitCommand() *cobra.Command {
 					unattended = changes.Status.Unattended
 					return true
 				})
-				if ignoreNotFound && errors.Is(err, service.ErrNotFound) {
+				if ignoreNotFound && errors.Is(err, runs.ErrNotFound) {
 					return nil
 				} else if err == nil {
 					a.out.Print(screen.Outcome(run))

@@ -22,7 +22,7 @@ import (
 	"github.com/stile-workflows/stile/internal/store/dynamo"
 )
 
-// Home implements service.Home. It is safe for concurrent use.
+// Home implements runs.Home. It is safe for concurrent use.
 type Home struct {
 	Runs *journal.Runs
 	// Bucket holds the blobs of Runs.
@@ -46,17 +46,17 @@ func New(settings *stack.Settings, config aws.Config) *Home {
 	}
 }
 
-// Admit implements service.Home.
+// Admit implements runs.Home.
 func (h *Home) Admit(program *model.Program) []model.Problem {
 	return append(h.settings.Admit(program), h.settings.AdmitHosts(play.Connections(program))...)
 }
 
-// Start implements service.Home.
+// Start implements runs.Home.
 func (h *Home) Start(ctx context.Context, id model.RunID, generation int) error {
 	return h.machine.Start(ctx, id, generation)
 }
 
-// Wake implements service.Home and driver.Home.
+// Wake implements runs.Home and driver.Home.
 func (h *Home) Wake(ctx context.Context, id model.RunID) error {
 	return machine.Lot{Runs: h.Runs, Machine: h.machine}.Wake(ctx, id)
 }

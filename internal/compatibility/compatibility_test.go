@@ -19,10 +19,10 @@ import (
 
 	"github.com/stile-workflows/stile/internal/blob/folder"
 	"github.com/stile-workflows/stile/internal/driver"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/store/sqlite"
 	"github.com/stile-workflows/stile/internal/workflowtest"
@@ -76,7 +76,7 @@ func TestEarlierStoresOpenWhole(t *testing.T) {
 type home struct {
 	*testing.T
 	workflowtest.IdleHome
-	hub       *hub.Hub
+	service   *service.Service
 	performed []string
 }
 
@@ -85,7 +85,7 @@ func inHome(t *testing.T, kind, dir string, parts ...func(*home)) {
 	defer save()
 	h := &home{T: t}
 	storage := record.Storage{Store: s, Blobs: folder.New(filepath.Join(dir, "blobs")), Key: workflowtest.Key()}
-	h.hub = hub.New(hub.Config{Runs: journal.New(storage), Home: h})
+	h.service = service.New(service.Config{Runs: journal.New(storage), Home: h})
 	for _, do := range parts {
 		do(h)
 	}
@@ -94,11 +94,11 @@ func inHome(t *testing.T, kind, dir string, parts ...func(*home)) {
 func (h *home) Wake(ctx context.Context, id model.RunID) error { return h.Start(ctx, id, 0) }
 
 func (h *home) Ended(ctx context.Context, state *model.State) error {
-	return h.hub.TellOwner(ctx, state)
+	return h.service.TellOwner(ctx, state)
 }
 
 func (h *home) Start(ctx context.Context, id model.RunID, _ int) error {
-	d := driver.Driver{Runs: h.hub.Journals(), Executor: h, Home: h, Capacity: 1, Poll: time.Hour}
+	d := driver.Driver{Runs: h.service.Journals(), Executor: h, Home: h, Capacity: 1, Poll: time.Hour}
 	_, err := d.Drive(ctx, id, driver.Options{Patience: time.Millisecond})
 	return err
 }

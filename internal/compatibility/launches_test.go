@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
@@ -35,15 +35,15 @@ func TestLaunchesThatVersion1LeftInFlightGoOn(t *testing.T) {
 		}
 		each("batch", 5, 9, 17, " a", func(name string) bool {
 			owed = append(owed, "print "+name+" b")
-			got, err := h.hub.Batches().Get(t.Context(), name, "")
+			got, err := h.service.Batches().Get(t.Context(), name, "")
 			return err == nil && got.Phase == model.Succeeded && got.Succeeded == 2
 		})
 		each("schedule", 1, 6, 10, "", func(name string) bool {
-			got, err := h.hub.Schedules().Get(t.Context(), name)
+			got, err := h.service.Schedules().Get(t.Context(), name)
 			return err == nil && got.Succeeded == 1 && len(got.Active) == 0
 		})
 		each("instance", 2, 7, 11, "", func(name string) bool {
-			got, err := h.hub.Instances().Get(t.Context(), name)
+			got, err := h.service.Instances().Get(t.Context(), name)
 			return err == nil && got.Status.Phase == instance.Succeeded
 		})
 		slices.Sort(owed)
@@ -54,8 +54,8 @@ func TestLaunchesThatVersion1LeftInFlightGoOn(t *testing.T) {
 
 // healAndDrive heals through a home that drives nothing, since healing starts several runs at once.
 func (h *home) healAndDrive() {
-	runs := h.hub.Journals()
-	check(h.T, hub.New(hub.Config{Runs: runs, Home: workflowtest.IdleHome{}}).HealTriggers(h.Context()))
+	runs := h.service.Journals()
+	check(h.T, service.New(service.Config{Runs: runs, Home: workflowtest.IdleHome{}}).HealTriggers(h.Context()))
 	open, err := runs.Open.List(h.Context(), store.Query{})
 	check(h.T, err)
 	for _, row := range open {

@@ -13,7 +13,7 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // An idempotency key is stored with the hash of this JSON, so a repeat that comes after an upgrade must give the same.
@@ -27,13 +27,13 @@ func TestRequestsHashAsTheyDid(t *testing.T) {
 	)
 	gathered := playbook.Gathered{Options: playbook.Options{Env: map[string]string{"A": "b"}}, Modes: map[string]uint32{"a": 1}}
 	for want, request := range map[string]any{
-		submission: service.Submission{Key: "k"},
-		start + `,"Playbook":{"File":"","Options":` + options + `},"Files":null,"Folders":null}` + rest + `,"ScheduledAt":1}`: service.Submission{
+		submission: runs.Submission{Key: "k"},
+		start + `,"Playbook":{"File":"","Options":` + options + `},"Files":null,"Folders":null}` + rest + `,"ScheduledAt":1}`: runs.Submission{
 			Playbook: &playbook.Gathered{}, ScheduledAt: 1,
 		},
 		`{"File":"","Options":` + options + `,"Env":{"A":"b"}},"Files":null,"Folders":null,"Modes":{"a":1}}`: gathered,
-		launch + `}`:           service.Launch{},
-		launch + `,"ID":"id"}`: service.Launch{ID: "id"},
+		launch + `}`:           runs.Launch{},
+		launch + `,"ID":"id"}`: runs.Launch{ID: "id"},
 		`{"Submission":` + submission + `,"Rows":null,"Sheet":{"name":"","data":null},"Parallelism":0}`: batch.Request{},
 	} {
 		if got, err := json.Marshal(request); err != nil || string(got) != want {
@@ -68,7 +68,7 @@ func TestWhatIsStoredOrHashedNamesItsFields(t *testing.T) {
 		}
 	}
 	for _, stored := range []any{
-		service.Launch{}, batch.Request{}, schedule.Definition{}, journal.Summary{}, journal.Opening{},
+		runs.Launch{}, batch.Request{}, schedule.Definition{}, journal.Summary{}, journal.Opening{},
 		model.State{}, model.Changes{}, model.Event{}, model.Cron{}, model.Instance{},
 	} {
 		walk(reflect.TypeOf(stored))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core/playbook"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // The stand-in fails "fail-on-h2 h2", in every try.
@@ -30,14 +30,14 @@ func (h *home) fillPlaybook() {
 	if program == nil {
 		h.Fatal(problems)
 	}
-	_, err := h.hub.Launch(h.Context(), service.Launch{Program: program, Name: "site"})
+	_, err := h.service.Launch(h.Context(), runs.Launch{Program: program, Name: "site"})
 	check(h.T, err)
-	_, err = h.hub.Retry(h.Context(), "site", model.Mending{})
+	_, err = h.service.Retry(h.Context(), "site", model.Mending{})
 	check(h.T, err)
 }
 
 func (h *home) carryOnPlaybook() {
-	_, err := h.hub.Retry(h.Context(), "site", model.Mending{})
+	_, err := h.service.Retry(h.Context(), "site", model.Mending{})
 	check(h.T, err)
 	h.expectPerformed("fail-on-h2 h2 H2")
 	if tries := h.expectRun("site", model.Failed, 5).Tries(); tries != 3 {

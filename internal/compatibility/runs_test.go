@@ -5,7 +5,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
 
@@ -56,10 +56,10 @@ spec:
 
 func (h *home) fillRuns() {
 	for name, spec := range map[string]string{"finished": finishedRun, "parked": parkedRun} {
-		_, err := h.hub.Launch(h.Context(), service.Launch{Program: workflowtest.Compile(h, spec), Name: name})
+		_, err := h.service.Launch(h.Context(), runs.Launch{Program: workflowtest.Compile(h, spec), Name: name})
 		check(h.T, err)
 	}
-	_, err := h.hub.Instances().Change(h.Context(), instance.Request{
+	_, err := h.service.Instances().Change(h.Context(), instance.Request{
 		Name: "shop", Files: []model.File{{Name: "shop.yaml", Data: []byte(shop)}}, Parameters: []model.Parameter{{Name: "size", Value: "2"}},
 	})
 	check(h.T, err)
@@ -73,16 +73,16 @@ func (h *home) carryOnRuns() {
 	}
 
 	h.expectRun("parked", model.Running, 2)
-	_, err := h.hub.Approve(h.Context(), "parked", service.Approval{Values: []model.Parameter{{Name: "to", Value: "eu"}}})
+	_, err := h.service.Approve(h.Context(), "parked", runs.Approval{Values: []model.Parameter{{Name: "to", Value: "eu"}}})
 	check(h.T, err)
 	h.expectRun("parked", model.Succeeded, 5)
 
-	shop, err := h.hub.Instances().Get(h.Context(), "shop")
+	shop, err := h.service.Instances().Get(h.Context(), "shop")
 	check(h.T, err)
 	if len(shop.Status.Items) != 2 || shop.Status.LastPlan != "deploy" {
 		h.Errorf("the instance is %+v", shop.Status)
 	}
-	_, err = h.hub.Instances().Change(h.Context(), instance.Request{Name: "shop", Delete: true})
+	_, err = h.service.Instances().Change(h.Context(), instance.Request{Name: "shop", Delete: true})
 	check(h.T, err)
 
 	want := []string{`print ["a","b"] to eu; `, "; ", "print remove api of size 2", "print remove db of size 2"}
@@ -91,7 +91,7 @@ func (h *home) carryOnRuns() {
 
 func (h *home) expectRun(name string, phase model.Phase, succeeded int) *model.State {
 	h.Helper()
-	j, err := h.hub.Load(h.Context(), name)
+	j, err := h.service.Load(h.Context(), name)
 	check(h.T, err)
 	if got, counts := j.State.Status().Phase, j.State.Counts(); got != phase || counts.Succeeded != succeeded {
 		h.Fatalf("%s is %s with %+v, want %s with %d succeeded", name, got, counts, phase, succeeded)

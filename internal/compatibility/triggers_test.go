@@ -4,7 +4,7 @@ import (
 	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 const job = `
@@ -30,40 +30,40 @@ spec:
   workflowSpec: {workflowTemplateRef: {name: job}}
 `
 
-var keyed = service.Submission{Template: "job", Name: "keyed", Key: "once"}
+var keyed = runs.Submission{Template: "job", Name: "keyed", Key: "once"}
 
 func (h *home) fillTriggers() {
 	ctx := h.Context()
-	_, err := h.hub.Templates().Create(ctx, []model.File{{Name: "job.yaml", Data: []byte(job)}}, false)
+	_, err := h.service.Templates().Create(ctx, []model.File{{Name: "job.yaml", Data: []byte(job)}}, false)
 	check(h.T, err)
-	_, err = h.hub.Schedules().Create(ctx, schedule.Definition{File: model.File{Name: "nightly.yaml", Data: []byte(nightly)}})
+	_, err = h.service.Schedules().Create(ctx, schedule.Definition{File: model.File{Name: "nightly.yaml", Data: []byte(nightly)}})
 	check(h.T, err)
-	_, err = h.hub.Submit(ctx, keyed)
+	_, err = h.service.Submit(ctx, keyed)
 	check(h.T, err)
-	_, err = h.hub.Batches().Submit(ctx, batch.Request{
-		Submission: service.Submission{Template: "job", Name: "rows"}, Sheet: model.File{Name: "rows.csv", Data: []byte("code\n0\n7\n")},
+	_, err = h.service.Batches().Submit(ctx, batch.Request{
+		Submission: runs.Submission{Template: "job", Name: "rows"}, Sheet: model.File{Name: "rows.csv", Data: []byte("code\n0\n7\n")},
 	})
 	check(h.T, err)
 }
 
 func (h *home) carryOnTriggers() {
 	ctx := h.Context()
-	if receipt, err := h.hub.Submit(ctx, keyed); err != nil || receipt.Metadata.Name != "keyed" {
+	if receipt, err := h.service.Submit(ctx, keyed); err != nil || receipt.Metadata.Name != "keyed" {
 		h.Errorf("a repeat of the keyed submission gave %+v, %v", receipt.Run, err)
 	}
-	_, err := h.hub.Submit(ctx, service.Submission{Template: "job", Name: "memoized"})
+	_, err := h.service.Submit(ctx, runs.Submission{Template: "job", Name: "memoized"})
 	check(h.T, err)
 	h.expectRun("memoized", model.Succeeded, 1)
 	h.expectPerformed()
 
-	_, err = h.hub.Batches().Retry(ctx, "rows")
+	_, err = h.service.Batches().Retry(ctx, "rows")
 	check(h.T, err)
 	h.expectPerformed("exit 7")
-	if rows, err := h.hub.Batches().Get(ctx, "rows", ""); err != nil || rows.Succeeded != 1 || len(rows.Failures) != 1 || rows.Failures[0].Row != 2 {
+	if rows, err := h.service.Batches().Get(ctx, "rows", ""); err != nil || rows.Succeeded != 1 || len(rows.Failures) != 1 || rows.Failures[0].Row != 2 {
 		h.Errorf("the batch is %+v, %v", rows, err)
 	}
 
-	stored, err := h.hub.Schedules().Get(ctx, "nightly")
+	stored, err := h.service.Schedules().Get(ctx, "nightly")
 	if err != nil || stored.Timezone != "America/New_York" || len(stored.Next) == 0 {
 		h.Errorf("the schedule is %+v, %v", stored, err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -17,7 +17,7 @@ import (
 func (s *Instances) prepareClaim(ctx context.Context, name string, change *model.InstanceChange) error {
 	in, err := s.load(ctx, name)
 	switch {
-	case errors.Is(err, service.ErrNotFound):
+	case errors.Is(err, runs.ErrNotFound):
 		if change.Package == nil || change.Package.Operator == nil {
 			return nil
 		}

@@ -23,5 +23,5 @@ func TestLifeOnALaptop(t *testing.T) {
 
 func TestCrowdOnALaptop(t *testing.T) {
 	home := openLaptop(t)
-	instancetest.Crowd(t, home.Instances(), home.Service)
+	instancetest.Crowd(t, home.Instances(), home.Service.Service)
 }

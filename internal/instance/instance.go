@@ -16,16 +16,16 @@ import (
 	"github.com/stile-workflows/stile/internal/core/lifecycle"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
-const kind = service.InstanceKind
+const kind = runs.InstanceKind
 
 // Instances is all those of one home. It is safe for concurrent use, by any number of processes.
 type Instances struct {
-	runs    *service.Service
-	library service.Library
+	runs    *runs.Service
+	library runs.Library
 	records record.Table[model.Instance]
 	// unlaunched is named by job id. It lets Heal find its work without reading every instance.
 	unlaunched record.Table[mark]
@@ -34,7 +34,7 @@ type Instances struct {
 }
 
 // New returns the instances of a service. Their packages may use a library's templates; it may be nil.
-func New(runs *service.Service, library service.Library) *Instances {
+func New(runs *runs.Service, library runs.Library) *Instances {
 	storage := runs.Journals().Storage
 	return &Instances{
 		runs: runs, library: library,
@@ -77,7 +77,7 @@ type Receipt struct {
 // end. A change that is refused only because another plan is running is ErrConflict.
 func (s *Instances) Change(ctx context.Context, request Request) (Receipt, error) {
 	if err := lifecycle.CheckName(request.Name); err != nil {
-		return Receipt{}, service.Errorf(service.ErrRefused, "%v", err)
+		return Receipt{}, runs.Errorf(runs.ErrRefused, "%v", err)
 	}
 	if request.Force {
 		return s.forget(ctx, request)
@@ -96,7 +96,7 @@ func (s *Instances) Change(ctx context.Context, request Request) (Receipt, error
 		return s.rehearse(ctx, request.Name, change, receipt)
 	}
 	// A job that has ended unnoticed must not stand in the way.
-	if _, err := s.foldEnded(ctx, request.Name); err != nil && !errors.Is(err, service.ErrNotFound) {
+	if _, err := s.foldEnded(ctx, request.Name); err != nil && !errors.Is(err, runs.ErrNotFound) {
 		return Receipt{}, err
 	}
 	if err := s.prepareClaim(ctx, request.Name, &change); err != nil {
@@ -123,7 +123,7 @@ func (s *Instances) commit(ctx context.Context, name string, change model.Instan
 	if err == nil {
 		err = s.advance(ctx, &row.Value)
 	}
-	if marked != store.Absent && (err == nil || service.CallersFault(err)) {
+	if marked != store.Absent && (err == nil || runs.CallersFault(err)) {
 		_ = s.unmark(ctx, string(moment.Job), marked) // or else Heal does
 	}
 	return receipt, err
@@ -131,7 +131,7 @@ func (s *Instances) commit(ctx context.Context, name string, change model.Instan
 
 func (s *Instances) rehearse(ctx context.Context, name string, change model.InstanceChange, receipt Receipt) (Receipt, error) {
 	in, err := s.load(ctx, name)
-	if errors.Is(err, service.ErrNotFound) {
+	if errors.Is(err, runs.ErrNotFound) {
 		in, err = &model.Instance{}, nil
 	}
 	if err == nil {
@@ -152,9 +152,9 @@ func (s *Instances) decide(ctx context.Context, name string, in *model.Instance,
 	in.Name = name
 	switch receipt.Decision, err = lifecycle.Decide(in, change, moment); {
 	case errors.Is(err, lifecycle.ErrBusy):
-		return service.Errorf(service.ErrConflict, "%v", err)
+		return runs.Errorf(runs.ErrConflict, "%v", err)
 	case err != nil:
-		return service.Errorf(service.ErrRefused, "%v", err)
+		return runs.Errorf(runs.ErrRefused, "%v", err)
 	}
 	receipt.Run = ""
 	if in.Job != nil {
@@ -164,7 +164,7 @@ func (s *Instances) decide(ctx context.Context, name string, in *model.Instance,
 		return nil
 	}
 	// The program has the templates of every plan, so nothing is installed that this home could not remove.
-	warnings, err := s.runs.Vet(ctx, &service.Launch{Program: in.Job.Program, Host: in.Job.Host})
+	warnings, err := s.runs.Vet(ctx, &runs.Launch{Program: in.Job.Program, Host: in.Job.Host})
 	for _, warning := range warnings {
 		receipt.Notices = append(receipt.Notices, warning.Message)
 	}
@@ -174,7 +174,7 @@ func (s *Instances) decide(ctx context.Context, name string, in *model.Instance,
 // forget ends a running plan and removes the record. What is installed stays where it is.
 func (s *Instances) forget(ctx context.Context, request Request) (receipt Receipt, err error) {
 	if !request.Delete || len(request.Files)+len(request.Parameters)+len(request.Unset) > 0 {
-		return receipt, service.Errorf(service.ErrRefused, "force deletes an instance without its cleanup, so it takes no package and no parameters")
+		return receipt, runs.Errorf(runs.ErrRefused, "force deletes an instance without its cleanup, so it takes no package and no parameters")
 	}
 	seen, err := s.load(ctx, request.Name)
 	receipt.Cause = "the instance is forgotten, and its items are left as they are"

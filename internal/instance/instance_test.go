@@ -11,7 +11,7 @@ import (
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 )
@@ -60,7 +60,7 @@ func (b bench) status() instance.Status {
 
 func (b bench) expectGone() {
 	b.t.Helper()
-	if found, err := b.instances.Get(b.t.Context(), "x"); !errors.Is(err, service.ErrNotFound) {
+	if found, err := b.instances.Get(b.t.Context(), "x"); !errors.Is(err, runs.ErrNotFound) {
 		b.t.Fatalf("the instance is %+v: %v", found, err)
 	}
 }
@@ -98,7 +98,7 @@ func TestACrashAtAnyWriteHeals(t *testing.T) {
 						t.Fatalf("after %d writes, Heal left %+v", writes, found.Status.Job)
 					}
 				}
-				if _, err := b.instances.Change(t.Context(), request); err != nil && !errors.Is(err, service.ErrNotFound) {
+				if _, err := b.instances.Change(t.Context(), request); err != nil && !errors.Is(err, runs.ErrNotFound) {
 					t.Fatalf("after %d writes: %v", writes, err)
 				}
 				b.DriveAll()
@@ -172,9 +172,9 @@ func TestAPlanIsNotRepeatedOutsideItsInstance(t *testing.T) {
 	run := b.change(apply(1)).Run
 	b.DriveAll()
 	_, retry := b.Retry(t.Context(), run, model.Mending{From: []string{"a"}})
-	_, resubmit := b.Resubmit(t.Context(), run, service.Resubmission{})
+	_, resubmit := b.Resubmit(t.Context(), run, runs.Resubmission{})
 	for _, err := range []error{retry, resubmit} {
-		if !errors.Is(err, service.ErrRefused) || !strings.Contains(err.Error(), "stile instance apply") {
+		if !errors.Is(err, runs.ErrRefused) || !strings.Contains(err.Error(), "stile instance apply") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -188,11 +188,11 @@ func TestNothingIsStoredByADryRunOrARefusal(t *testing.T) {
 	if receipt := b.change(dry); receipt.Plan != "deploy" || !slices.Equal(receipt.Added, []string{"a"}) {
 		t.Errorf("the dry run gave %+v", receipt)
 	}
-	if _, err := b.instances.Change(t.Context(), unfit); !errors.Is(err, service.ErrRefused) {
+	if _, err := b.instances.Change(t.Context(), unfit); !errors.Is(err, runs.ErrRefused) {
 		t.Errorf("a package that the home cannot run gave %v", err)
 	}
 	for _, unfit.Name = range []string{"", "A", strings.Repeat("a", 2000)} {
-		if _, err := b.instances.Change(t.Context(), unfit); !errors.Is(err, service.ErrRefused) || !strings.Contains(err.Error(), "cannot name an instance") {
+		if _, err := b.instances.Change(t.Context(), unfit); !errors.Is(err, runs.ErrRefused) || !strings.Contains(err.Error(), "cannot name an instance") {
 			t.Errorf("the name %.10q gave %v", unfit.Name, err)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/stile-workflows/stile/internal/launcher"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -33,7 +33,7 @@ func (s *Instances) Heal(ctx context.Context) error {
 		switch {
 		case recorded:
 			err = s.advance(ctx, in)
-		case errors.Is(err, service.ErrNotFound):
+		case errors.Is(err, runs.ErrNotFound):
 			err = nil
 		}
 		if err != nil || !recorded && time.Since(row.Value.At.Time()) <= markPatience {
@@ -93,12 +93,12 @@ func (j job) Intent() launcher.Intent {
 }
 
 func termination(why string) *launcher.Halt {
-	return &launcher.Halt{Request: service.Request{Message: why}, Terminate: true}
+	return &launcher.Halt{Request: runs.Request{Message: why}, Terminate: true}
 }
 
 func (j job) Reload(ctx context.Context) (launcher.Job, error) {
 	switch in, err := j.load(ctx, j.in.Name); {
-	case errors.Is(err, service.ErrNotFound):
+	case errors.Is(err, runs.ErrNotFound):
 		return nil, nil
 	case err != nil || in.Job == nil || in.Job.Execution.ID != j.id():
 		return nil, err
@@ -107,8 +107,8 @@ func (j job) Reload(ctx context.Context) (launcher.Job, error) {
 	}
 }
 
-func (j job) Prepare(context.Context) (service.Launch, error) {
-	return service.Launch{Program: j.in.Job.Program, Host: j.in.Job.Host, ID: j.id()}, nil
+func (j job) Prepare(context.Context) (runs.Launch, error) {
+	return runs.Launch{Program: j.in.Job.Program, Host: j.in.Job.Host, ID: j.id()}, nil
 }
 
 // Launched also takes up a run that has begun, since any command for an instance continues a plan whose process has died.

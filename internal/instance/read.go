@@ -10,7 +10,7 @@ import (
 	"github.com/stile-workflows/stile/internal/core/lifecycle"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -116,5 +116,5 @@ func readable(in *model.Instance) error {
 }
 
 func noSuchInstance(name string) error {
-	return service.Errorf(service.ErrNotFound, "there is no instance named %.80q", name)
+	return runs.Errorf(runs.ErrNotFound, "there is no instance named %.80q", name)
 }

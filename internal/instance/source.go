@@ -9,7 +9,7 @@ import (
 	"github.com/stile-workflows/stile/internal/core/lifecycle"
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // Gather lists a package's files for a Request: the main one, which is a Package's
@@ -28,7 +28,7 @@ func Gather(main model.File, read func(name string) ([]byte, error)) []model.Fil
 
 func (s *Instances) compile(ctx context.Context, request Request) (*model.Package, []model.Problem, error) {
 	options := spec.Options{Library: request.Library}
-	var shelf service.Shelf
+	var shelf runs.Shelf
 	if s.library != nil {
 		shelf = s.library.Shelf(ctx)
 		options.Stored = shelf
@@ -42,5 +42,5 @@ func (s *Instances) compile(ctx context.Context, request Request) (*model.Packag
 	if shelf != nil && shelf.Err() != nil {
 		return nil, nil, shelf.Err()
 	}
-	return pkg, problems, service.Refuse(problems)
+	return pkg, problems, runs.Refuse(problems)
 }

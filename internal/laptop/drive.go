@@ -8,11 +8,11 @@ import (
 
 	"github.com/stile-workflows/stile/internal/driver"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // ErrDriven means that another process drives the run.
-var ErrDriven = service.Errorf(service.ErrConflict, "another process is driving the run")
+var ErrDriven = runs.Errorf(runs.ErrConflict, "another process is driving the run")
 
 // Drive is this process's work on one run.
 type Drive struct {
@@ -41,12 +41,12 @@ func (h *Home) Drive(id model.RunID) (*Drive, error) { return h.take(id, false) 
 // end, such as a batch's next row, is left for whoever takes that up.
 func (h *Home) Finish(id model.RunID) (*Drive, error) { return h.take(id, true) }
 
-// Fetch implements service.LocalHome.
+// Fetch implements runs.LocalHome.
 func (h *Home) Fetch(ctx context.Context, artifact model.Artifact, path string) error {
 	return h.artifacts.Fetch(ctx, artifact, h.secrets, path)
 }
 
-// CloseRun implements service.LocalHome.
+// CloseRun implements runs.LocalHome.
 func (h *Home) CloseRun(id model.RunID) error {
 	d, err := h.Finish(id)
 	if errors.Is(err, ErrDriven) {
@@ -142,7 +142,7 @@ func (h *Home) driving() []*Drive {
 	return slices.Collect(maps.Values(h.drives))
 }
 
-// Start implements service.Home.
+// Start implements runs.Home.
 func (h *Home) Start(_ context.Context, id model.RunID, _ int) error {
 	h.mu.Lock()
 	detach := h.detach
@@ -156,7 +156,7 @@ func (h *Home) Start(_ context.Context, id model.RunID, _ int) error {
 	return nil
 }
 
-// Wake implements service.Home and driver.Home. A driver in another process polls.
+// Wake implements runs.Home and driver.Home. A driver in another process polls.
 func (h *Home) Wake(_ context.Context, id model.RunID) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

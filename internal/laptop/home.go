@@ -23,13 +23,13 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/lambdastep"
 	"github.com/stile-workflows/stile/internal/executor/module"
 	"github.com/stile-workflows/stile/internal/executor/pod"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/secret"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store/sqlite"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -60,7 +60,7 @@ type Config struct {
 // Home is the service on this machine. It is safe for concurrent use, and
 // several processes may have one on the same folder.
 type Home struct {
-	*hub.Hub
+	*service.Service
 	runs      *journal.Runs
 	locks     runLocks
 	secrets   secret.Source
@@ -82,7 +82,7 @@ type Home struct {
 	closed bool
 }
 
-var _ service.LocalHome = (*Home)(nil)
+var _ runs.LocalHome = (*Home)(nil)
 
 // DefaultDir is $STILE_HOME, or else a folder in the user's state folder.
 func DefaultDir() (string, error) {
@@ -149,7 +149,7 @@ func Open(config Config) (*Home, error) {
 			model.KindLambda: lambdastep.New(lambdastep.Config{AWS: aws}),
 		}),
 	}
-	h.Hub = hub.New(hub.Config{Runs: h.runs, Home: h})
+	h.Service = service.New(service.Config{Runs: h.runs, Home: h})
 	return h, nil
 }
 
@@ -168,7 +168,7 @@ func (h *Home) Close() error {
 	return errors.Join(h.pods.Close(), h.modules.Close(), h.runs.Store.Close())
 }
 
-// Admit implements service.Home. What a laptop can run depends on a run's settings, so Prepare decides.
+// Admit implements runs.Home. What a laptop can run depends on a run's settings, so Prepare decides.
 func (h *Home) Admit(*model.Program) []model.Problem { return nil }
 
 // Alive implements driver.Home: a run is alive while a process drives it.
@@ -184,7 +184,7 @@ func (h *Home) Ended(ctx context.Context, state *model.State) error {
 	return h.tellOwner(ctx, state)
 }
 
-// Remove implements service.LocalHome.
+// Remove implements runs.LocalHome.
 func (h *Home) Remove(ctx context.Context, id model.RunID) { h.release(ctx, id, h.pods.ReleaseRun) }
 
 // release only warns: files that cannot be removed do not keep a run open, or listed.

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -98,10 +98,10 @@ func openUnpolled(t *testing.T, dir string) *Home {
 }
 
 // submitWaiting returns a run once it is suspended, and its feed from there on.
-func submitWaiting(t *testing.T, h *Home, name string) (*view.Run, service.Feed) {
-	_, err := h.Submit(t.Context(), service.Submission{File: model.File{Name: "waiting.yaml", Data: []byte(waiting)}, Name: name})
+func submitWaiting(t *testing.T, h *Home, name string) (*view.Run, runs.Feed) {
+	_, err := h.Submit(t.Context(), runs.Submission{File: model.File{Name: "waiting.yaml", Data: []byte(waiting)}, Name: name})
 	must(t, err)
-	feed := service.Follow(h, name, service.NodePage{})
+	feed := runs.Follow(h, name, runs.NodePage{})
 	for run := new(view.Run); ; time.Sleep(time.Millisecond) {
 		changes, err := feed(t.Context())
 		must(t, err)
@@ -122,12 +122,12 @@ func TestManyRunsAreDrivenAtOnceAndWoken(t *testing.T) {
 		drives[run.Metadata.Name] = d
 	}
 	for name, d := range drives {
-		_, err := h.Approve(t.Context(), name, service.Approval{})
+		_, err := h.Approve(t.Context(), name, runs.Approval{})
 		must(t, err)
 		<-d.Done()
 		must(t, d.Err())
 	}
-	list, err := h.Runs(t.Context(), service.Filter{Phases: []model.Phase{model.Succeeded}})
+	list, err := h.Runs(t.Context(), runs.Filter{Phases: []model.Phase{model.Succeeded}})
 	if len(list.Items) != len(drives) {
 		t.Errorf("%d runs succeeded: %v", len(list.Items), err)
 	}
@@ -142,12 +142,12 @@ func TestAnotherHomeTakesUpWhatOneLeft(t *testing.T) {
 		t.Errorf("a second driver got %v", err)
 	}
 	must(t, first.Close())
-	left, err := second.Get(t.Context(), "run", service.NodePage{})
+	left, err := second.Get(t.Context(), "run", runs.NodePage{})
 	must(t, err)
 	if run.Status.Unattended || !left.Status.Unattended {
 		t.Errorf("unattended: %v while driven, and %v afterwards", run.Status.Unattended, left.Status.Unattended)
 	}
-	must(t, second.Terminate(t.Context(), "run", service.Request{}))
+	must(t, second.Terminate(t.Context(), "run", runs.Request{}))
 	d, err := second.Drive(run.Metadata.UID)
 	must(t, err)
 	<-d.Done()
@@ -160,11 +160,11 @@ func TestPagesAndChangesAddUpToTheRun(t *testing.T) {
 	followed, feed := submitWaiting(t, h, "run")
 	d, err := h.Drive(followed.Metadata.UID)
 	must(t, err)
-	_, err = h.Approve(t.Context(), "run", service.Approval{})
+	_, err = h.Approve(t.Context(), "run", runs.Approval{})
 	must(t, err)
 	<-d.Done()
 
-	whole, err := h.Get(t.Context(), "run", service.NodePage{})
+	whole, err := h.Get(t.Context(), "run", runs.NodePage{})
 	must(t, err)
 	changes, err := feed(t.Context())
 	must(t, err)
@@ -178,7 +178,7 @@ func TestPagesAndChangesAddUpToTheRun(t *testing.T) {
 
 	var paged view.Run
 	for first := true; first || paged.Metadata.Continue != ""; first = false {
-		page, err := h.Get(t.Context(), "run", service.NodePage{Continue: paged.Metadata.Continue, Limit: 2})
+		page, err := h.Get(t.Context(), "run", runs.NodePage{Continue: paged.Metadata.Continue, Limit: 2})
 		must(t, err)
 		if len(page.Status.Nodes) > 2 {
 			t.Errorf("a page has %d nodes", len(page.Status.Nodes))
@@ -188,7 +188,7 @@ func TestPagesAndChangesAddUpToTheRun(t *testing.T) {
 	if diff := cmp.Diff(whole, &paged); diff != "" {
 		t.Errorf("paging:\n%s", diff)
 	}
-	if _, err := h.Get(t.Context(), "run", service.NodePage{Continue: "-1"}); !errors.Is(err, service.ErrRefused) {
+	if _, err := h.Get(t.Context(), "run", runs.NodePage{Continue: "-1"}); !errors.Is(err, runs.ErrRefused) {
 		t.Errorf("a bad page gave %v", err)
 	}
 }

@@ -3,7 +3,7 @@ package laptop
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // FinishAbandonedPlan ends the plan that an instance is running if its process has died, and first tells announce its name.
@@ -14,7 +14,7 @@ func (h *Home) FinishAbandonedPlan(ctx context.Context, instance string, announc
 		return err == nil, err
 	}
 	job := found.Status.Job
-	if run, err := h.Get(ctx, job.Run, service.NodePage{Limit: 1}); err == nil && !run.Status.Unattended {
+	if run, err := h.Get(ctx, job.Run, runs.NodePage{Limit: 1}); err == nil && !run.Status.Unattended {
 		return false, nil
 	}
 	announce(job.Plan)

@@ -13,12 +13,12 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/pod"
 	"github.com/stile-workflows/stile/internal/image/cache"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// Prepare implements service.LocalHome. It chooses the runtime for steps with an image, and refuses what that cannot give.
-func (h *Home) Prepare(ctx context.Context, launch *service.Launch, receipt *view.Receipt) error {
+// Prepare implements runs.LocalHome. It chooses the runtime for steps with an image, and refuses what that cannot give.
+func (h *Home) Prepare(ctx context.Context, launch *runs.Launch, receipt *view.Receipt) error {
 	if err := checkCluster(launch); err != nil {
 		return err
 	}
@@ -26,12 +26,12 @@ func (h *Home) Prepare(ctx context.Context, launch *service.Launch, receipt *vie
 	if len(containers) > 0 {
 		runtime, err := pod.ChooseRuntime(ctx, cmp.Or(launch.Host.Runtime, h.runtime))
 		if err != nil {
-			return service.Errorf(service.ErrRefused, "%v", err)
+			return runs.Errorf(runs.ErrRefused, "%v", err)
 		}
 		launch.Host.Runtime = runtime
 	}
 	receipt.Warnings = append(receipt.Warnings, missingEntrypoints(containers, launch.Host)...)
-	return service.Refuse(refusals(launch.Program, launch.Host))
+	return runs.Refuse(refusals(launch.Program, launch.Host))
 }
 
 func refusals(program *model.Program, host model.Host) (problems []model.Problem) {

@@ -7,20 +7,20 @@ import (
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
 // Launch does what a job calls for: it starts its run, halts that, or folds it in if it has ended.
 // A job that is over at once is followed by the next. Repeating it is harmless, and so is a job that was read long ago.
-func Launch(ctx context.Context, runs *service.Service, job Job) (err error) {
+func Launch(ctx context.Context, runs *runs.Service, job Job) (err error) {
 	for job != nil && err == nil {
 		job, err = advance(ctx, runs, job)
 	}
 	return err
 }
 
-func advance(ctx context.Context, runs *service.Service, job Job) (next Job, err error) {
+func advance(ctx context.Context, runs *runs.Service, job Job) (next Job, err error) {
 	intent := job.Intent()
 	switch run, stored, err := intent.find(ctx, runs); {
 	case err != nil:
@@ -37,7 +37,7 @@ var errOvertaken = errors.New("the job has left its record, or been halted")
 
 // start reads the record again once the key is claimed. So whoever halts the job either finds
 // the key or is seen here, and a run that has come and gone since the job was read does not come again.
-func start(ctx context.Context, runs *service.Service, job Job) (next Job, err error) {
+func start(ctx context.Context, runService *runs.Service, job Job) (next Job, err error) {
 	intent := job.Intent()
 	var run journal.Summary
 	launch, err := job.Prepare(ctx)
@@ -50,12 +50,12 @@ func start(ctx context.Context, runs *service.Service, job Job) (next Job, err e
 			}
 			return err
 		}
-		run, err = runs.Launch(ctx, launch)
+		run, err = runService.Launch(ctx, launch)
 	}
 	switch {
 	case err == nil:
 		return nil, job.Launched(ctx, run)
-	case service.CallersFault(err):
+	case runs.CallersFault(err):
 		return job.Drop(ctx, err)
 	case errors.Is(err, errOvertaken):
 		return next, nil
@@ -64,7 +64,7 @@ func start(ctx context.Context, runs *service.Service, job Job) (next Job, err e
 }
 
 // follow sees to a job whose run is stored.
-func follow(ctx context.Context, runs *service.Service, job Job, run journal.Summary) (next Job, err error) {
+func follow(ctx context.Context, runs *runs.Service, job Job, run journal.Summary) (next Job, err error) {
 	switch phase := run.Verdict.Phase; {
 	case phase.Terminal():
 		j, err := runs.Journals().Load(ctx, run.ID)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // Owner is all the owners of one kind.
@@ -30,7 +30,7 @@ type Job interface {
 	// Reload reads the record again. It returns nil if the job is no longer there.
 	Reload(ctx context.Context) (Job, error)
 	// Prepare returns what to run. An error that is the caller's fault has the job dropped.
-	Prepare(ctx context.Context) (service.Launch, error)
+	Prepare(ctx context.Context) (runs.Launch, error)
 	// Launched is told that the job has its run, so that Heal need not look at it again.
 	Launched(ctx context.Context, run journal.Summary) error
 	// Drop takes a job that gets no run out of the record. why is a refusal, or ErrHalted.
@@ -40,7 +40,7 @@ type Job interface {
 // Intent says which run a job is, and whether that is to go on.
 type Intent struct {
 	Owner model.Owner
-	// Key and Digest are as in service.Launch. Both are stored, so they never change for a kind of owner.
+	// Key and Digest are as in runs.Launch. Both are stored, so they never change for a kind of owner.
 	Key, Digest string
 	// Halt is set once the record says that the run is to end.
 	Halt *Halt
@@ -48,7 +48,7 @@ type Intent struct {
 
 // Halt is a request to stop a run, or to terminate it.
 type Halt struct {
-	service.Request
+	runs.Request
 	Terminate bool
 }
 
@@ -75,7 +75,7 @@ func (o Owners) Heal(ctx context.Context) (err error) {
 }
 
 // Ended folds a run into its owner, and launches what is then due. It is one of the run's last effects.
-func Ended(ctx context.Context, runs *service.Service, owner Owner, run *model.State) error {
+func Ended(ctx context.Context, runs *runs.Service, owner Owner, run *model.State) error {
 	next, err := owner.Fold(ctx, run)
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/launcher"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 	"github.com/stile-workflows/stile/internal/workflowtest"
@@ -73,9 +73,9 @@ func (j job) Reload(context.Context) (launcher.Job, error) {
 	return j.due(), nil
 }
 
-func (j job) Prepare(context.Context) (service.Launch, error) {
+func (j job) Prepare(context.Context) (runs.Launch, error) {
 	once(&j.meanwhile)
-	return service.Launch{Program: workflowtest.Compile(j.t, `
+	return runs.Launch{Program: workflowtest.Compile(j.t, `
   templates:
   - {name: main, container: {command: [do], args: [print step]}}`)}, nil
 }
@@ -122,7 +122,7 @@ func TestARunThatIsStoredAfterItsRemovalIsTakenBack(t *testing.T) {
 		t.Error("the launch was acknowledged")
 	}
 	o.expectOneRunThatIsGone()
-	if _, err := o.Resolve(t.Context(), "w"); !errors.Is(err, service.ErrNotFound) {
+	if _, err := o.Resolve(t.Context(), "w"); !errors.Is(err, runs.ErrNotFound) {
 		t.Errorf("its name gives %v", err)
 	}
 }

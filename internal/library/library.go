@@ -13,7 +13,7 @@ import (
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -104,7 +104,7 @@ func (l *Library) put(ctx context.Context, m model.Manifest, replace bool, actio
 		case bytes.Equal(stored.Source, m.File.Data):
 			return record.Keep, nil
 		case exists && !replace:
-			return record.Keep, service.Errorf(service.ErrConflict, "%s %q exists already; replace it with stile template update", m.Kind, m.Name)
+			return record.Keep, runs.Errorf(runs.ErrConflict, "%s %q exists already; replace it with stile template update", m.Kind, m.Name)
 		}
 		*stored = document{Source: m.File.Data, UpdatedAt: model.At(time.Now()), Lenient: m.File.Lenient}
 		return action, nil
@@ -140,7 +140,7 @@ func (l *Library) check(ctx context.Context, files []model.File) (manifests []mo
 	if err := shelf.Err(); err != nil {
 		return nil, nil, err
 	}
-	return manifests, problems, service.Refuse(problems)
+	return manifests, problems, runs.Refuse(problems)
 }
 
 // List returns a page. after is the Continue of the one before.
@@ -182,7 +182,7 @@ func (l *Library) only(ctx context.Context, name string) (row record.Row[documen
 			return found, err
 		case row.Name != "":
 			const message = "%q names several documents; say %s or %s"
-			return record.Row[document]{}, service.Errorf(service.ErrConflict, message, name, row.Name, found.Name)
+			return record.Row[document]{}, runs.Errorf(runs.ErrConflict, message, name, row.Name, found.Name)
 		default:
 			row = found
 		}
@@ -208,5 +208,5 @@ func candidates(name string, kinds []string) (keys []string) {
 }
 
 func notStored(name string) error {
-	return service.Errorf(service.ErrNotFound, "there is no stored template named %q; stile template list shows them", name)
+	return runs.Errorf(runs.ErrNotFound, "there is no stored template named %q; stile template list shows them", name)
 }

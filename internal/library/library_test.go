@@ -9,7 +9,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 )
 
@@ -51,7 +51,7 @@ func TestSubmissionsSeeStoredDocumentsAfterTheirOwn(t *testing.T) {
 		printer("WorkflowTemplate", "say-one", "stored"), printer("WorkflowTemplate", "say-two", "two"), caller("WorkflowTemplate", "middle", "say-one"),
 		reader, "{kind: ConfigMap, metadata: {name: settings}, data: {k: configured}}\n",
 	}
-	for want, submission := range map[string]service.Submission{
+	for want, submission := range map[string]runs.Submission{
 		"stored":     {File: triggertest.File(caller("Workflow", "w", "middle"))},
 		"own":        {Template: "middle", Library: files(printer("WorkflowTemplate", "say-one", "own"))},
 		"configured": {Template: "reader"},
@@ -72,7 +72,7 @@ func TestOnlyWhatIsNamedIsFetched(t *testing.T) {
 	}
 	h, _ := stocked(t, documents...)
 	h.Store.Touched.Store(0)
-	if _, _, err := h.Compile(t.Context(), service.Submission{Template: "top"}); err != nil || h.Store.Touched.Load() != 2 {
+	if _, _, err := h.Compile(t.Context(), runs.Submission{Template: "top"}); err != nil || h.Store.Touched.Load() != 2 {
 		t.Errorf("%d records were read; %v", h.Store.Touched.Load(), err)
 	}
 }
@@ -80,7 +80,7 @@ func TestOnlyWhatIsNamedIsFetched(t *testing.T) {
 func TestAFaultOfTheStoreIsNotTheFilesFault(t *testing.T) {
 	h, _ := stocked(t, printer("WorkflowTemplate", "a", "x"))
 	h.Store.CrashAfter(-1)
-	for _, submission := range []service.Submission{{Template: "a"}, {File: triggertest.File(caller("Workflow", "w", "a"))}} {
+	for _, submission := range []runs.Submission{{Template: "a"}, {File: triggertest.File(caller("Workflow", "w", "a"))}} {
 		if _, _, err := h.Compile(t.Context(), submission); !errors.Is(err, triggertest.ErrCrashed) {
 			t.Errorf("got %v", err)
 		}
@@ -97,7 +97,7 @@ func TestCreateStoresAllOrNothing(t *testing.T) {
 		"exists already":        printer("WorkflowTemplate", "a", "changed"),
 		"metadata.name":         "kind: ConfigMap\n",
 	} {
-		if _, err := l.Create(t.Context(), files(fresh, document), false); !service.CallersFault(err) || !strings.Contains(err.Error(), want) {
+		if _, err := l.Create(t.Context(), files(fresh, document), false); !runs.CallersFault(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)
 		}
 	}
@@ -110,7 +110,7 @@ func TestCreateStoresAllOrNothing(t *testing.T) {
 func TestDocumentsKeepTheirTextAndAreNamedByKind(t *testing.T) {
 	ctx, cluster := t.Context(), printer("ClusterWorkflowTemplate", "a", "y")
 	_, l := stocked(t, printer("WorkflowTemplate", "a", "x"), cluster, "kind: List\nitems: [{kind: ConfigMap, metadata: {name: c}, data: {k: v}}]\n")
-	if _, err := l.Get(ctx, "a"); !errors.Is(err, service.ErrConflict) {
+	if _, err := l.Get(ctx, "a"); !errors.Is(err, runs.ErrConflict) {
 		t.Errorf("an ambiguous name: %v", err)
 	}
 	if got := triggertest.Must(l.Get(ctx, "c"))(t).Source; !strings.Contains(got, `"k": "v"`) || strings.Contains(got, "List") {
@@ -122,7 +122,7 @@ func TestDocumentsKeepTheirTextAndAreNamedByKind(t *testing.T) {
 	if got := triggertest.Must(l.Get(ctx, "a"))(t).Source; got != cluster {
 		t.Errorf("got %q", got)
 	}
-	if err := l.Delete(ctx, "workflowtemplate/a"); !errors.Is(err, service.ErrNotFound) {
+	if err := l.Delete(ctx, "workflowtemplate/a"); !errors.Is(err, runs.ErrNotFound) {
 		t.Errorf("deleting it again: %v", err)
 	}
 }

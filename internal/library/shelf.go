@@ -8,7 +8,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -23,8 +23,8 @@ type shelf struct {
 	used  []model.File
 }
 
-// Shelf implements service.Library.
-func (l *Library) Shelf(ctx context.Context) service.Shelf { return l.shelf(ctx) }
+// Shelf implements runs.Library.
+func (l *Library) Shelf(ctx context.Context) runs.Shelf { return l.shelf(ctx) }
 
 func (l *Library) shelf(ctx context.Context) *shelf {
 	return &shelf{Library: l, ctx: ctx, files: map[string]model.File{}, names: map[string][]string{}}
@@ -76,7 +76,7 @@ func (s *shelf) Names(kind string) []string {
 
 // Freeze returns a submission that holds copies of all the stored documents that
 // it can reach, so that it compiles the same later, and lists its parameters.
-func (l *Library) Freeze(ctx context.Context, submission service.Submission) (service.Submission, []model.Declaration, error) {
+func (l *Library) Freeze(ctx context.Context, submission runs.Submission) (runs.Submission, []model.Declaration, error) {
 	shelf := l.shelf(ctx)
 	submission, err := submission.WithFile(shelf)
 	if err != nil {

@@ -23,7 +23,7 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/pod"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/testenv"
 	"github.com/stile-workflows/stile/internal/view"
 )
@@ -68,7 +68,7 @@ func TestProbes(t *testing.T) {
 			}
 			trace := filepath.Join(t.TempDir(), "trace")
 			run, err := run(t, model.File{Name: path, Data: read(t, path)}, trace)
-			refused := errors.Is(err, service.ErrRefused) && strings.Contains(err.Error(), want.Mentions)
+			refused := errors.Is(err, runs.ErrRefused) && strings.Contains(err.Error(), want.Mentions)
 			switch {
 			case want.Valid != nil && !refused:
 				t.Fatalf("got %v, want a refusal that mentions %q", err, want.Mentions)
@@ -92,7 +92,7 @@ func read(t *testing.T, path string) []byte {
 }
 
 func run(t *testing.T, file model.File, trace string) (*view.Run, error) {
-	submission := service.Submission{File: file, Parameters: []model.Parameter{{Name: "trace", Value: trace}}}
+	submission := runs.Submission{File: file, Parameters: []model.Parameter{{Name: "trace", Value: trace}}}
 	if strings.Contains(string(file.Data), "python") {
 		testenv.Tool(t, "python3")
 	}
@@ -118,7 +118,7 @@ func run(t *testing.T, file model.File, trace string) (*view.Run, error) {
 	if <-drive.Done(); drive.Err() != nil {
 		t.Fatal(drive.Err())
 	}
-	return home.Get(t.Context(), receipt.Metadata.Name, service.NodePage{})
+	return home.Get(t.Context(), receipt.Metadata.Name, runs.NodePage{})
 }
 
 func (e *expectation) check(t *testing.T, run *view.Run) {

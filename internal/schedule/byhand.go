@@ -8,7 +8,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // userRun is a run of the schedule that a user has started or retried. As in Argo, it
@@ -18,8 +18,8 @@ type userRun struct {
 	Run string      `json:"run"`
 }
 
-// Complete implements service.Schedules. It gives a submission all that a firing has, under what was given by hand.
-func (s Records) Complete(ctx context.Context, name string, given service.Submission) (service.Submission, error) {
+// Complete implements runs.Schedules. It gives a submission all that a firing has, under what was given by hand.
+func (s Records) Complete(ctx context.Context, name string, given runs.Submission) (runs.Submission, error) {
 	stored, err := s.load(ctx, name)
 	if err != nil {
 		return given, err
@@ -47,7 +47,7 @@ func (s Records) Complete(ctx context.Context, name string, given service.Submis
 	return given, nil
 }
 
-// StartedByHand implements service.Schedules.
+// StartedByHand implements runs.Schedules.
 func (s Records) StartedByHand(ctx context.Context, run *model.Submission) error {
 	_, err := s.states.Update(ctx, run.Owner.Name, func(stored *state, exists bool) (record.Action, error) {
 		entry := userRun{run.ID, run.Name}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 )
 
@@ -17,7 +17,7 @@ func TestARunByHandGoesWhereItIsSent(t *testing.T) {
 	stored.Host = place("production")
 	triggertest.Must(r.s.Create(t.Context(), stored))(t)
 	for want, given := range map[string]model.Host{"production": {}, "staging": place("staging")} {
-		got := triggertest.Must(r.s.Complete(t.Context(), "c", service.Submission{Host: given}))(t).Host
+		got := triggertest.Must(r.s.Complete(t.Context(), "c", runs.Submission{Host: given}))(t).Host
 		if got.Volumes["data"] != "/"+want || !slices.Contains(got.Cluster.Command, want) {
 			t.Errorf("got %+v, want %s", got, want)
 		}

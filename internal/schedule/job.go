@@ -12,7 +12,7 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -46,7 +46,7 @@ func (j *job) Reload(ctx context.Context) (launcher.Job, error) {
 	return j, nil
 }
 
-func (j *job) Prepare(ctx context.Context) (service.Launch, error) {
+func (j *job) Prepare(ctx context.Context) (runs.Launch, error) {
 	owner, submission := j.Intent().Owner, j.stored.Definition.submission()
 	submission.Name, submission.Labels = owner.Name+"-"+owner.Job, map[string]string{Label: owner.Name}
 	submission.ScheduledAt = j.at()
@@ -93,7 +93,7 @@ func (s *Schedules) replace(ctx context.Context, stored *state, i int, successor
 	}
 	for _, name := range earlier {
 		// A run that has ended meanwhile needs no stopping.
-		if err := s.runs.Terminate(ctx, name, service.Request{Message: "replaced by " + successor}); err != nil && !service.CallersFault(err) {
+		if err := s.runs.Terminate(ctx, name, runs.Request{Message: "replaced by " + successor}); err != nil && !runs.CallersFault(err) {
 			return err
 		}
 	}

@@ -15,10 +15,10 @@ import (
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
-const kind = service.ScheduleKind
+const kind = runs.ScheduleKind
 
 // Records is the part of the schedules that the service asks, when a user runs one by hand.
 type Records struct {
@@ -33,13 +33,13 @@ func NewRecords(storage record.Storage) Records {
 // Schedules is safe for concurrent use, also by several processes.
 type Schedules struct {
 	Records
-	runs  *service.Service
+	runs  *runs.Service
 	alarm Alarm
 	now   func() time.Time
 }
 
 // New returns the schedules of a service. The alarm is nil where Serve fires them, and where none is changed or healed.
-func New(runs *service.Service, alarm Alarm) *Schedules {
+func New(runs *runs.Service, alarm Alarm) *Schedules {
 	return &Schedules{Records: NewRecords(runs.Journals().Storage), runs: runs, alarm: alarm, now: time.Now}
 }
 
@@ -51,8 +51,8 @@ type Definition struct {
 	Host       model.Host        `json:"host,omitzero"`
 }
 
-func (d Definition) submission() service.Submission {
-	return service.Submission{File: d.File, Parameters: d.Parameters, Host: d.Host}
+func (d Definition) submission() runs.Submission {
+	return runs.Submission{File: d.File, Parameters: d.Parameters, Host: d.Host}
 }
 
 // Create checks a definition and stores it. Another under its name is ErrConflict; a repeat is harmless.
@@ -66,7 +66,7 @@ func (s *Schedules) Create(ctx context.Context, definition Definition) (Schedule
 		case !exists:
 			*stored = state{Definition: definition, Cron: *cron, CreatedAt: now, Since: now, Revision: stored.Revision}
 		case !bytes.Equal(stored.Definition.File.Data, definition.File.Data) || !slices.Equal(stored.Definition.Parameters, definition.Parameters):
-			return service.Errorf(service.ErrConflict, "the schedule %s exists already; change it with stile cron update", cron.Name)
+			return runs.Errorf(runs.ErrConflict, "the schedule %s exists already; change it with stile cron update", cron.Name)
 		}
 		return nil
 	})
@@ -114,7 +114,7 @@ func (s *Schedules) check(ctx context.Context, definition Definition) (*model.Cr
 		err = errors.Join(err, unsound)
 	}
 	if err != nil {
-		return nil, nil, service.Refuse([]model.Problem{{File: definition.File.Name, Message: err.Error()}})
+		return nil, nil, runs.Refuse([]model.Problem{{File: definition.File.Name, Message: err.Error()}})
 	}
 	return cron, append(warnings, cautions...), nil
 }
@@ -191,5 +191,5 @@ func canName(name string) bool {
 }
 
 func noSuchSchedule(name string) error {
-	return service.Errorf(service.ErrNotFound, "there is no schedule named %.80q", name)
+	return runs.Errorf(runs.ErrNotFound, "there is no schedule named %.80q", name)
 }

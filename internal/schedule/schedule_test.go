@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 )
@@ -40,7 +40,7 @@ type rig struct {
 func newRig(t *testing.T, settings string) *rig {
 	r := &rig{Home: triggertest.New(t), t: t, clock: noon}
 	r.Config.Schedules = NewRecords(r.Journals().Storage)
-	r.Service = service.New(r.Config)
+	r.Service = runs.New(r.Config)
 	r.s = New(r.Service, nil)
 	r.Tell(r.s)
 	r.s.now = func() time.Time { return r.clock }
@@ -230,7 +230,7 @@ func TestDefinitionsAreChecked(t *testing.T) {
 		"stopStrategy":     definition(hourly + ", stopStrategy: {expression: cronworkflow.failed}"),
 		"one CronWorkflow": {File: triggertest.File(`{kind: Workflow, spec: {entrypoint: m, templates: [{name: m, suspend: {}}]}}`)},
 	} {
-		if _, err := r.s.Create(t.Context(), given); !service.CallersFault(err) || !strings.Contains(err.Error(), want) {
+		if _, err := r.s.Create(t.Context(), given); !runs.CallersFault(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)
 		}
 	}

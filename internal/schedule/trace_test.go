@@ -12,7 +12,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core/spec"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 )
 
@@ -101,7 +101,7 @@ func TestARunByHandHasTheSchedulesParameters(t *testing.T) {
 	r, ctx := newRig(t, ""), t.Context()
 	triggertest.Must(r.s.Create(ctx, parameterized("concurrencyPolicy: Forbid", model.Parameter{Name: "target", Value: "010: #a"}, model.Parameter{Name: "new", Value: "x"})))(t)
 	source := triggertest.Must(spec.CronWithParameters(r.get().Source, r.get().Parameters))(t)
-	for _, submission := range []service.Submission{
+	for _, submission := range []runs.Submission{
 		{Template: "cronwf/c"},
 		{File: triggertest.File(source)},
 		{Template: "CronWorkflow/c", Parameters: []model.Parameter{{Name: "target", Value: "other"}}},
@@ -172,7 +172,7 @@ func TestAResubmittedRunCountsAsOneOfTheSchedules(t *testing.T) {
 	r := newRig(t, hourly+", concurrencyPolicy: Forbid")
 	r.fire(hour(0), Started)
 	r.DriveAll()
-	triggertest.Must(r.Resubmit(t.Context(), r.Names()[0], service.Resubmission{}))(t)
+	triggertest.Must(r.Resubmit(t.Context(), r.Names()[0], runs.Resubmission{}))(t)
 	r.fire(hour(1), "Forbidden")
 	r.DriveAll()
 	if got := r.get(); got.Succeeded+got.Failed != 2 || len(got.Active) > 0 {

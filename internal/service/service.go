@@ -1,53 +1,70 @@
-// Package service is what users can do with runs. The command line, the HTTP
-// API and the triggers all go through it.
+// Package service is what users can do: the Interface, and its one implementation, which is the same
+// in every home. The command line, the HTTP API and the triggers all go through it.
 package service
 
 import (
 	"context"
+	"errors"
+	"time"
 
+	"github.com/stile-workflows/stile/internal/batch"
+	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/launcher"
+	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/record"
+	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
-// Home is what gets runs driven.
-type Home interface {
-	// Admit lists what a program needs that this home does not have.
-	Admit(program *model.Program) []model.Problem
-	// Start has an open run driven, in its present generation. Repeating it is harmless.
-	Start(ctx context.Context, id model.RunID, generation int) error
-	// Wake has the run's driver read its inbox soon.
-	Wake(ctx context.Context, id model.RunID) error
-}
-
-// Service is safe for concurrent use.
+// Service is safe for concurrent use, also by several processes on one storage.
 type Service struct {
-	runs      *journal.Runs
-	home      Home
-	names     record.Table[model.RunID]
-	keys      record.Table[keyedRun]
-	readings  readings
-	library   Library
-	schedules Schedules
+	*runs.Service
+	templates *library.Library
+	schedules *schedule.Schedules
+	batches   *batch.Batches
+	instances *instance.Instances
+	// Owners are those of them that start runs.
+	Owners launcher.Owners
 }
 
-// Config is what New needs. Without a Library or Schedules, a submission can name neither.
+// Config is what New needs. Only Runs and Home are required.
 type Config struct {
-	Runs      *journal.Runs
-	Home      Home
-	Library   Library
-	Schedules Schedules
+	Runs *journal.Runs
+	Home runs.Home
+	// Alarm fires the schedules, in a home that has no process to do so.
+	Alarm schedule.Alarm
+	// Retention is how long the home keeps a run whose file does not say; 0 is for good.
+	Retention time.Duration
 }
 
-// New returns the service for the runs in a storage.
+// New returns the service of the runs in a storage.
 func New(config Config) *Service {
-	runs := config.Runs
-	return &Service{
-		runs: runs, home: config.Home, library: config.Library, schedules: config.Schedules,
-		names: record.NewTable[model.RunID](runs.Storage, "name"),
-		keys:  record.NewTable[keyedRun](runs.Storage, "key"),
+	storage := config.Runs.Storage
+	templates := library.New(storage)
+	runService := runs.New(runs.Config{Runs: config.Runs, Home: config.Home, Library: templates, Schedules: schedule.NewRecords(storage)})
+	s := &Service{
+		Service: runService, templates: templates, schedules: schedule.New(runService, config.Alarm),
+		batches: batch.New(runService, templates, config.Retention), instances: instance.New(runService, templates),
 	}
+	s.Owners = launcher.Owners{runs.ScheduleKind: s.schedules, runs.BatchKind: s.batches, runs.InstanceKind: s.instances}
+	return s
 }
 
-// Journals gives what is built on the service the runs by id, and their storage.
-func (s *Service) Journals() *journal.Runs { return s.runs }
+// TellOwner is one of a run's last effects, in every home. It may start the run that comes next.
+func (s *Service) TellOwner(ctx context.Context, run *model.State) error {
+	if err := s.NoteOwned(ctx, run); err != nil {
+		return err
+	}
+	return launcher.Ended(ctx, s.Service, s.Owners, run)
+}
+
+// TellOwnerOnly is TellOwner for a command that stops or deletes, and so must start no other run.
+func (s *Service) TellOwnerOnly(ctx context.Context, run *model.State) error {
+	_, err := s.Owners.Fold(ctx, run)
+	return errors.Join(err, s.NoteOwned(ctx, run))
+}
+
+// HealTriggers finishes what crashes cut short in schedules, batches and instances. Call it
+// on start and every few minutes. It is safe at any time, in any number of processes.
+func (s *Service) HealTriggers(ctx context.Context) error { return s.Owners.Heal(ctx) }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // rowTemplate refuses any code but 0 and 1.
@@ -69,7 +69,7 @@ func batchStory(u *user) {
 			break
 		}
 	}
-	u.must("delete", func(ctx context.Context, h *hub.Hub) error { return h.Batches().Delete(ctx, "b") }, service.ErrNotFound)
+	u.must("delete", func(ctx context.Context, h *service.Service) error { return h.Batches().Delete(ctx, "b") }, runs.ErrNotFound)
 	b.deletedAt.Store(int64(model.At(time.Now())))
 	time.Sleep(2 * longestStall)
 	u.await("the end of the runs", func() bool { return true })
@@ -89,7 +89,7 @@ func (b *batchUser) submit() {
 	if b.chance(0.05) { // so wide that it has two lanes
 		rows, b.parallelism = 20, 17
 	}
-	request := batch.Request{Submission: service.Submission{Template: "t", Name: "b", Key: "k"}, Parallelism: b.parallelism}
+	request := batch.Request{Submission: runs.Submission{Template: "t", Name: "b", Key: "k"}, Parallelism: b.parallelism}
 	for range rows {
 		code := []string{"0", "0", "0", "1", refusedCode}[b.pick(5)]
 		b.codes = append(b.codes, code)
@@ -98,7 +98,7 @@ func (b *batchUser) submit() {
 	var clients sync.WaitGroup
 	for range 1 + b.pick(2) {
 		clients.Go(func() {
-			b.must("submit", func(ctx context.Context, h *hub.Hub) error {
+			b.must("submit", func(ctx context.Context, h *service.Service) error {
 				_, err := h.Batches().Submit(ctx, request)
 				return err
 			})
@@ -125,8 +125,8 @@ func (b *batchUser) admit(run storedRun, before []storedRun) {
 }
 
 func (b *batchUser) stop(round int) {
-	if err := b.insist(func(ctx context.Context, h *hub.Hub) error {
-		_, err := h.Batches().Stop(ctx, "b", service.Request{})
+	if err := b.insist(func(ctx context.Context, h *service.Service) error {
+		_, err := h.Batches().Stop(ctx, "b", runs.Request{})
 		return err
 	}); err != nil {
 		return // It has ended.
@@ -178,7 +178,7 @@ func (b *batchUser) retryARow() bool {
 	if i < 0 || b.ttlStrategy != "" || b.chance(0.5) {
 		return true
 	}
-	_ = b.once(func(ctx context.Context, h *hub.Hub) error {
+	_ = b.once(func(ctx context.Context, h *service.Service) error {
 		_, err := h.Retry(ctx, runs[i].Submission.Name, model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}})
 		return err
 	})
@@ -188,7 +188,7 @@ func (b *batchUser) retryARow() bool {
 // retry reports whether a second round has begun. After an error the user looks before trying again.
 func (b *batchUser) retry() bool {
 	b.store("0")
-	return b.insist(func(ctx context.Context, h *hub.Hub) error {
+	return b.insist(func(ctx context.Context, h *service.Service) error {
 		if seen, _ := b.sees.Batches().Progress(ctx, "b"); seen.Retries > 0 {
 			return nil
 		}

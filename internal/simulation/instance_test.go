@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 const sizedPackage = `
@@ -36,8 +36,8 @@ func instanceStory(u *user) {
 			u.violate("the plan %s starts beside another", run.Submission.Name)
 		}
 	}
-	change := func(request instance.Request) func(context.Context, *hub.Hub) error {
-		return func(ctx context.Context, h *hub.Hub) error {
+	change := func(request instance.Request) func(context.Context, *service.Service) error {
+		return func(ctx context.Context, h *service.Service) error {
 			_, err := h.Instances().Change(ctx, request)
 			return err
 		}
@@ -59,17 +59,17 @@ func instanceStory(u *user) {
 	if u.chance(0.7) {
 		judgeInstance(u)
 	}
-	u.must("delete", change(instance.Request{Name: "x", Delete: true}), service.ErrNotFound)
+	u.must("delete", change(instance.Request{Name: "x", Delete: true}), runs.ErrNotFound)
 	if !awaitPlans(u) {
 		return
 	}
-	runs := u.ledger.all()
+	stored := u.ledger.all()
 	// A cleanup that was given up for lost leaves the instance.
-	if found, err := u.sees.Instances().Get(u.over, "x"); !errors.Is(err, service.ErrNotFound) {
-		if count(runs, storedRun.lost) == 0 {
+	if found, err := u.sees.Instances().Get(u.over, "x"); !errors.Is(err, runs.ErrNotFound) {
+		if count(stored, storedRun.lost) == 0 {
 			u.violate("the instance remains: %+v, %v", found, err)
 		}
-		u.must("forget", change(instance.Request{Name: "x", Delete: true, Force: true}), service.ErrNotFound)
+		u.must("forget", change(instance.Request{Name: "x", Delete: true, Force: true}), runs.ErrNotFound)
 	}
 }
 

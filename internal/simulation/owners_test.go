@@ -9,10 +9,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
@@ -25,11 +25,11 @@ type user struct {
 	*world
 	where place
 	// sees reads what the user would be shown, with no fault.
-	sees *hub.Hub
+	sees *service.Service
 }
 
-func hubOf(runs *journal.Runs, home service.Home) *hub.Hub {
-	return hub.New(hub.Config{Runs: runs, Home: home})
+func hubOf(runs *journal.Runs, home runs.Home) *service.Service {
+	return service.New(service.Config{Runs: runs, Home: home})
 }
 
 // ended is a run's last effects.
@@ -42,17 +42,17 @@ func (p *process) ended(ctx context.Context, where place, state *model.State) er
 }
 
 // once makes a request in a process of its own.
-func (u *user) once(request func(context.Context, *hub.Hub) error) error {
+func (u *user) once(request func(context.Context, *service.Service) error) error {
 	p := u.spawn().harshly()
 	defer p.crash()
 	return request(p.life, hubOf(p.runs, u.where.seenBy(p)))
 }
 
 // insist repeats a request until it is acknowledged or refused.
-func (u *user) insist(request func(context.Context, *hub.Hub) error) error {
+func (u *user) insist(request func(context.Context, *service.Service) error) error {
 	for {
 		err := u.once(request)
-		if err == nil || service.CallersFault(err) || u.over.Err() != nil {
+		if err == nil || runs.CallersFault(err) || u.over.Err() != nil {
 			return err
 		}
 		time.Sleep(u.upTo(time.Minute))
@@ -60,7 +60,7 @@ func (u *user) insist(request func(context.Context, *hub.Hub) error) error {
 }
 
 // must is insist for a request that nothing should refuse, except with one of these kinds.
-func (u *user) must(what string, request func(context.Context, *hub.Hub) error, except ...error) {
+func (u *user) must(what string, request func(context.Context, *service.Service) error, except ...error) {
 	err := u.insist(request)
 	for _, kind := range except {
 		if errors.Is(err, kind) {
@@ -97,7 +97,7 @@ func (u *user) heal() {
 		if l, ok := u.where.(*laptop); ok {
 			l.keep()
 		}
-		u.busy.Go(func() { _ = u.once(func(ctx context.Context, h *hub.Hub) error { return h.HealTriggers(ctx) }) })
+		u.busy.Go(func() { _ = u.once(func(ctx context.Context, h *service.Service) error { return h.HealTriggers(ctx) }) })
 	}
 }
 

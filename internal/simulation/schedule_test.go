@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 const cronWorkflow = `
@@ -42,7 +42,7 @@ func scheduleStory(u *user) {
 	s := &scheduleUser{user: u, policy: []string{"Allow", "Forbid", "Replace"}[u.pick(3)]}
 	u.ledger.admit = s.admit
 	definition := schedule.Definition{File: file(fmt.Sprintf(cronWorkflow, s.policy, u.ttl(), []int{1, 50}[u.pick(2)], u.pick(2)))}
-	u.must("create", func(ctx context.Context, h *hub.Hub) error {
+	u.must("create", func(ctx context.Context, h *service.Service) error {
 		_, err := h.Schedules().Create(ctx, definition)
 		return err
 	})
@@ -73,7 +73,7 @@ func (s *scheduleUser) deliver(at time.Time) {
 	if s.chance(0.3) {
 		send = s.once
 	}
-	_ = send(func(ctx context.Context, h *hub.Hub) error {
+	_ = send(func(ctx context.Context, h *service.Service) error {
 		outcome, err := h.Fire(ctx, "c", at)
 		switch {
 		case err != nil:
@@ -87,7 +87,7 @@ func (s *scheduleUser) deliver(at time.Time) {
 }
 
 func (s *scheduleUser) suspend() {
-	s.must("suspend", func(ctx context.Context, h *hub.Hub) error {
+	s.must("suspend", func(ctx context.Context, h *service.Service) error {
 		_, err := h.Schedules().Suspend(ctx, "c")
 		return err
 	})
@@ -95,7 +95,7 @@ func (s *scheduleUser) suspend() {
 }
 
 func (s *scheduleUser) delete() {
-	s.must("delete", func(ctx context.Context, h *hub.Hub) error { return h.Schedules().Delete(ctx, "c") }, service.ErrNotFound)
+	s.must("delete", func(ctx context.Context, h *service.Service) error { return h.Schedules().Delete(ctx, "c") }, runs.ErrNotFound)
 	s.deletedAt.Store(int64(model.At(time.Now())))
 }
 
@@ -116,7 +116,7 @@ func (s *scheduleUser) admit(run storedRun, before []storedRun) {
 // judge waits until nothing is active, and holds what the schedule says against its runs.
 func (s *scheduleUser) judge(undisturbed bool) {
 	var got schedule.Schedule
-	s.must("heal", func(ctx context.Context, h *hub.Hub) error { return h.HealTriggers(ctx) })
+	s.must("heal", func(ctx context.Context, h *service.Service) error { return h.HealTriggers(ctx) })
 	if !s.await("the end of the schedule's runs", func() bool {
 		got, _ = s.sees.Schedules().Get(s.over, "c")
 		return len(got.Active) == 0

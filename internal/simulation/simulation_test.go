@@ -24,7 +24,7 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/rehearsal"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 }
 
 type home interface {
-	service.Home
+	runs.Home
 	driver.Home
 }
 
@@ -70,15 +70,15 @@ func simulate(t *testing.T, seed uint64, prepare func(*world) place) (r report) 
 		defer cancel()
 		w := newWorld(over, random)
 		where := prepare(w)
-		runs := make([]journal.Summary, runsInWorld)
-		for i := range runs {
-			w.busy.Go(func() { runs[i] = w.submit(where, service.Launch{Program: program, Key: fmt.Sprint(i)}) })
+		submitted := make([]journal.Summary, runsInWorld)
+		for i := range submitted {
+			w.busy.Go(func() { submitted[i] = w.submit(where, runs.Launch{Program: program, Key: fmt.Sprint(i)}) })
 		}
 		w.busy.Wait()
-		if listed, _ := w.truth.Summaries.List(over, store.Query{}); len(listed) != len(runs) {
-			w.violate("%d submissions made %d runs", len(runs), len(listed))
+		if listed, _ := w.truth.Summaries.List(over, store.Query{}); len(listed) != len(submitted) {
+			w.violate("%d submissions made %d runs", len(submitted), len(listed))
 		}
-		for _, run := range runs {
+		for _, run := range submitted {
 			if w.judge(run, workflowtest.Outcome(plain)) {
 				r.compared++
 			}
@@ -90,10 +90,10 @@ func simulate(t *testing.T, seed uint64, prepare func(*world) place) (r report) 
 }
 
 // submit tries until it is acknowledged, as a client does.
-func (w *world) submit(where place, launch service.Launch) journal.Summary {
+func (w *world) submit(where place, launch runs.Launch) journal.Summary {
 	for {
 		p := w.spawn()
-		run, err := service.New(service.Config{Runs: p.runs, Home: where.seenBy(p)}).Launch(p.life, launch)
+		run, err := runs.New(runs.Config{Runs: p.runs, Home: where.seenBy(p)}).Launch(p.life, launch)
 		if p.crash(); err == nil {
 			return run
 		}

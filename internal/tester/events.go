@@ -8,7 +8,7 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/model/suite"
 	"github.com/stile-workflows/stile/internal/rehearsal"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // script has the events that are due at a time.
@@ -47,12 +47,12 @@ func (t *trial) suspended() []*model.Node {
 
 // answer checks the values as stile resume does.
 func (t *trial) answer(event *suite.Event, nodes ...*model.Node) ([]model.Event, error) {
-	request := service.Request{Message: event.Message}
+	request := runs.Request{Message: event.Message}
 	if event.Kind == model.EventReject {
-		rejection := service.Rejection{Request: request}
+		rejection := runs.Rejection{Request: request}
 		return rejection.Events(nodes), nil
 	}
-	approval := service.Approval{Request: request, Values: parametersOf(event.Values)}
+	approval := runs.Approval{Request: request, Values: parametersOf(event.Values)}
 	events, err := approval.Events(t.state, nodes)
 	if err != nil {
 		return nil, t.fail(event.At, "%v", err)

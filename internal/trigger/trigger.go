@@ -19,15 +19,15 @@ import (
 
 	"github.com/stile-workflows/stile/events"
 	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/plain"
 	"github.com/stile-workflows/stile/internal/schedule"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // Bad reports whether an error says that the message itself is wrong.
-func Bad(err error) bool { return service.CallersFault(err) }
+func Bad(err error) bool { return runs.CallersFault(err) }
 
 // Started names what a message started: a run, or a batch.
 type Started struct {
@@ -37,7 +37,7 @@ type Started struct {
 
 // Start acts on an events.Start. id must be the same for each delivery of the
 // message, which then starts nothing twice, and returns the same names.
-func Start(ctx context.Context, h *hub.Hub, id string, body []byte) (Started, error) {
+func Start(ctx context.Context, s *service.Service, id string, body []byte) (Started, error) {
 	var message events.Start
 	if err := parse(body, &message); err != nil {
 		return Started{}, err
@@ -52,9 +52,9 @@ func Start(ctx context.Context, h *hub.Hub, id string, body []byte) (Started, er
 	if message.IdempotencyKey != "" {
 		key = "\x00queue/" + message.IdempotencyKey
 	}
-	submission := service.Submission{Template: message.Template, Data: listed(message.Parameters), Name: message.Name, Labels: message.Labels, Key: key}
+	submission := runs.Submission{Template: message.Template, Data: listed(message.Parameters), Name: message.Name, Labels: message.Labels, Key: key}
 	if message.Batch == nil {
-		receipt, err := h.Submit(ctx, submission)
+		receipt, err := s.Submit(ctx, submission)
 		if err != nil {
 			return Started{}, err
 		}
@@ -64,12 +64,12 @@ func Start(ctx context.Context, h *hub.Hub, id string, body []byte) (Started, er
 	for _, row := range message.Batch.Rows {
 		request.Rows = append(request.Rows, listed(row))
 	}
-	started, err := h.Batches().Submit(ctx, request)
+	started, err := s.Batches().Submit(ctx, request)
 	return Started{Batch: started.Name}, err
 }
 
 // Fire acts on an events.Firing. It returns the schedule's name, and an outcome whose Log says what happened.
-func Fire(ctx context.Context, h *hub.Hub, payload []byte) (string, schedule.Outcome, error) {
+func Fire(ctx context.Context, s *service.Service, payload []byte) (string, schedule.Outcome, error) {
 	var firing events.Firing
 	if err := parse(payload, &firing); err != nil {
 		return "", schedule.Outcome{}, err
@@ -77,7 +77,7 @@ func Fire(ctx context.Context, h *hub.Hub, payload []byte) (string, schedule.Out
 	if firing.Schedule == "" || firing.ScheduledTime.IsZero() {
 		return "", schedule.Outcome{}, refuse(`it needs "schedule" and "scheduledTime"`)
 	}
-	outcome, err := h.Fire(ctx, firing.Schedule, firing.ScheduledTime)
+	outcome, err := s.Fire(ctx, firing.Schedule, firing.ScheduledTime)
 	return firing.Schedule, outcome, err
 }
 
@@ -142,7 +142,7 @@ func explain(err error) string {
 }
 
 func refuse(format string, args ...any) error {
-	return service.Errorf(service.ErrRefused, "the message is not valid: "+format, args...)
+	return runs.Errorf(runs.ErrRefused, "the message is not valid: "+format, args...)
 }
 
 func listed(values events.Parameters) (parameters []model.Parameter) {

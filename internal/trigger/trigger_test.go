@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/trigger"
 	"github.com/stile-workflows/stile/internal/trigger/triggertest"
 )
@@ -17,9 +17,9 @@ const greet = `{kind: WorkflowTemplate, metadata: {name: greet}, spec: {entrypoi
   arguments: {parameters: [{name: name}, {name: greeting, value: Hi}]},
   templates: [{name: main, container: {command: [do], args: ["print {{workflow.parameters.greeting}} {{workflow.parameters.name}}"]}}]}}`
 
-func newHub(t *testing.T) (*triggertest.Home, *hub.Hub) {
+func newService(t *testing.T) (*triggertest.Home, *service.Service) {
 	home := triggertest.New(t)
-	h := hub.New(hub.Config{Runs: home.Config.Runs, Home: home.Config.Home})
+	h := service.New(service.Config{Runs: home.Config.Runs, Home: home.Config.Home})
 	home.TellOwner = h.TellOwner
 	triggertest.Must(h.Templates().Create(t.Context(), []model.File{triggertest.File(greet)}, false))(t)
 	return home, h
@@ -30,7 +30,7 @@ func sample(t *testing.T, name string) []byte {
 }
 
 func TestEachSampleStartsItsRunsOnce(t *testing.T) {
-	home, h := newHub(t)
+	home, h := newService(t)
 	ctx := t.Context()
 	triggertest.Must(h.Schedules().Create(ctx, schedule.Definition{
 		File:       triggertest.File(`{kind: CronWorkflow, metadata: {name: nightly}, spec: {schedules: ["0 3 * * *"], workflowSpec: {workflowTemplateRef: {name: greet}}}}`),
@@ -62,7 +62,7 @@ func TestEachSampleStartsItsRunsOnce(t *testing.T) {
 }
 
 func TestBadMessages(t *testing.T) {
-	home, h := newHub(t)
+	home, h := newService(t)
 	for body, want := range map[string]string{
 		``:                                    "not JSON",
 		`{"version": 1} {}`:                   "not JSON",
@@ -93,7 +93,7 @@ func TestBadMessages(t *testing.T) {
 }
 
 func TestAKeyStandsForOneMessage(t *testing.T) {
-	_, h := newHub(t)
+	_, h := newService(t)
 	start := func(rest string) error {
 		_, err := trigger.Start(t.Context(), h, "id", []byte(`{"version": 1, "idempotencyKey": "k", `+rest+`}`))
 		return err
@@ -110,7 +110,7 @@ func TestAKeyStandsForOneMessage(t *testing.T) {
 
 func TestAFaultIsPassingAndTheNextDeliveryMendsIt(t *testing.T) {
 	for writes := -1; ; writes++ {
-		home, h := newHub(t)
+		home, h := newService(t)
 		home.Store.CrashAfter(writes)
 		_, err := trigger.Start(t.Context(), h, "id", sample(t, "start-run"))
 		if !home.Store.Recover() {

@@ -13,11 +13,11 @@ import (
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/artifact"
 	"github.com/stile-workflows/stile/internal/blob"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // FetchArtifact puts an output artifact at a path on this machine, checked and unpacked.
-func (c *Client) FetchArtifact(ctx context.Context, name string, ref service.ArtifactRef, path string) error {
+func (c *Client) FetchArtifact(ctx context.Context, name string, ref runs.ArtifactRef, path string) error {
 	blobs := &artifactBlobs{client: c, run: name, ref: ref}
 	body := blobs.download(ctx, "blobs", "true")
 	defer body.Close()
@@ -40,7 +40,7 @@ type artifactBlobs struct {
 	blob.Store
 	client *Client
 	run    string
-	ref    service.ArtifactRef
+	ref    runs.ArtifactRef
 	keys   []string
 }
 
@@ -53,7 +53,7 @@ func (b *artifactBlobs) Get(ctx context.Context, key string) (io.ReadCloser, err
 	body := b.download(ctx, "blob", key)
 	err := body.next()
 	status, linked := errors.AsType[*statusError](err)
-	if errors.Is(err, service.ErrNotFound) || linked && status.code == http.StatusNotFound {
+	if errors.Is(err, runs.ErrNotFound) || linked && status.code == http.StatusNotFound {
 		return nil, blob.ErrNotFound
 	}
 	return body, err

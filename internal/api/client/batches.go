@@ -5,12 +5,12 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
-// Batches implements hub.Interface.
-func (c *Client) Batches() hub.Batches { return batches{c} }
+// Batches implements service.Interface.
+func (c *Client) Batches() service.Batches { return batches{c} }
 
 type batches struct{ client *Client }
 
@@ -34,7 +34,7 @@ func (b batches) List(ctx context.Context, after string) (batch.Page, error) {
 	return call[batch.Page](ctx, b.client, to(api.ListBatches).withQuery("continue", after))
 }
 
-func (b batches) Stop(ctx context.Context, name string, r service.Request) (batch.Batch, error) {
+func (b batches) Stop(ctx context.Context, name string, r runs.Request) (batch.Batch, error) {
 	return call[batch.Batch](ctx, b.client, to(api.StopBatch, name).withBody(api.Reason{Message: r.Message}))
 }
 

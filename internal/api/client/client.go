@@ -18,7 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 const (
@@ -52,7 +52,7 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	endpoint, err := url.Parse(strings.TrimRight(config.Endpoint, "/"))
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.User != nil || endpoint.RawQuery != "" {
-		return nil, service.Errorf(service.ErrRefused, "the endpoint must be a URL such as http://127.0.0.1:2746, with no user and no query")
+		return nil, runs.Errorf(runs.ErrRefused, "the endpoint must be a URL such as http://127.0.0.1:2746, with no user and no query")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = time.Minute

@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/testenv"
 )
 
@@ -49,7 +49,7 @@ func failing(t *testing.T, statuses ...int) (*Client, <-chan string) {
 
 func TestASubmissionIsRepeatedUnderOneKey(t *testing.T) {
 	c, keys := failing(t, 0, 503, 429, 500)
-	if receipt, err := c.Submit(t.Context(), service.Submission{}); err != nil || receipt.Metadata.Name != "run" || len(keys) != 5 {
+	if receipt, err := c.Submit(t.Context(), runs.Submission{}); err != nil || receipt.Metadata.Name != "run" || len(keys) != 5 {
 		t.Fatalf("%v after %d tries", err, len(keys))
 	}
 	for first := <-keys; len(keys) > 0; {
@@ -62,7 +62,7 @@ func TestASubmissionIsRepeatedUnderOneKey(t *testing.T) {
 func TestAnApprovalIsRepeatedOnlyIfItWasTurnedAway(t *testing.T) {
 	for status, want := range map[int]int{0: 1, 504: 1, 429: 2} {
 		c, keys := failing(t, status)
-		if _, err := c.Approve(t.Context(), "run", service.Approval{Node: "gate"}); len(keys) != want || (err == nil) != (want == 2) {
+		if _, err := c.Approve(t.Context(), "run", runs.Approval{Node: "gate"}); len(keys) != want || (err == nil) != (want == 2) {
 			t.Errorf("status %d: %v after %d tries", status, err, len(keys))
 		}
 	}
@@ -70,7 +70,7 @@ func TestAnApprovalIsRepeatedOnlyIfItWasTurnedAway(t *testing.T) {
 
 func TestAGatewaysNotFoundIsNotARunsAbsence(t *testing.T) {
 	c, _ := failing(t, 404)
-	if _, err := c.Get(t.Context(), "run", service.NodePage{}); err == nil || errors.Is(err, service.ErrNotFound) {
+	if _, err := c.Get(t.Context(), "run", runs.NodePage{}); err == nil || errors.Is(err, runs.ErrNotFound) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -113,8 +113,8 @@ func TestTheSignatureFitsTheRequestAsItArrives(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, `{"metadata": {}}`)
 	})
-	_, logs := c.LogPage(t.Context(), service.Latest, service.LogQuery{Node: "each(0:a b+c)"})
-	_, resubmit := c.Resubmit(t.Context(), "run", service.Resubmission{})
+	_, logs := c.LogPage(t.Context(), runs.Latest, runs.LogQuery{Node: "each(0:a b+c)"})
+	_, resubmit := c.Resubmit(t.Context(), "run", runs.Resubmission{})
 	if err := errors.Join(logs, resubmit); err != nil {
 		t.Error(err)
 	}

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
@@ -55,7 +55,7 @@ func getWhole[T any](ctx context.Context, c *Client, run *view.Run, node string)
 	return document, err
 }
 
-var errChanged = service.Errorf(service.ErrConflict, "it changed while it was being read")
+var errChanged = runs.Errorf(runs.ErrConflict, "it changed while it was being read")
 
 // download reads bytes that come in ranges, or from where a redirect leads.
 type download struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // statusError is a response that is not the fault of the request's content.
@@ -23,18 +23,18 @@ func (e *statusError) Error() string { return e.message }
 
 // Is knows damage by its words, since its status is that of any fault of the server's.
 func (e *statusError) Is(target error) bool {
-	if target == service.ErrForbidden {
+	if target == runs.ErrForbidden {
 		return e.code == http.StatusForbidden
 	}
 	return target == codec.ErrDamaged && strings.Contains(e.message, target.Error())
 }
 
 var kinds = map[int]error{
-	http.StatusBadRequest:            service.ErrRefused,
-	http.StatusRequestEntityTooLarge: service.ErrRefused,
-	http.StatusUnprocessableEntity:   service.ErrRefused,
-	http.StatusNotFound:              service.ErrNotFound,
-	http.StatusConflict:              service.ErrConflict,
+	http.StatusBadRequest:            runs.ErrRefused,
+	http.StatusRequestEntityTooLarge: runs.ErrRefused,
+	http.StatusUnprocessableEntity:   runs.ErrRefused,
+	http.StatusNotFound:              runs.ErrNotFound,
+	http.StatusConflict:              runs.ErrConflict,
 }
 
 func (c *Client) errorOf(response *http.Response) error {
@@ -45,7 +45,7 @@ func (c *Client) errorOf(response *http.Response) error {
 	}
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)).Decode(&problem) // then the status says it all
 	if kind := kinds[response.StatusCode]; kind != nil && problem.Detail != "" {
-		return &service.Error{Kind: kind, Message: problem.Detail, Problems: problem.Problems}
+		return &runs.Error{Kind: kind, Message: problem.Detail, Problems: problem.Problems}
 	}
 	message := fmt.Sprintf("%s answered %s", c.endpoint, response.Status)
 	if cause := cmp.Or(problem.Detail, problem.Message); cause != "" {

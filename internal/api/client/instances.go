@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
-// Instances implements hub.Interface.
-func (c *Client) Instances() hub.Instances { return instances{c} }
+// Instances implements service.Interface.
+func (c *Client) Instances() service.Instances { return instances{c} }
 
 type instances struct{ client *Client }
 
@@ -21,7 +21,7 @@ func (i instances) Change(ctx context.Context, r instance.Request) (instance.Rec
 	var req request
 	switch {
 	case mends && (r.Force || r.Plan != ""):
-		return instance.Receipt{}, service.Errorf(service.ErrRefused, "a plan that is run by hand, and a forced deletion, take no package and no parameters")
+		return instance.Receipt{}, runs.Errorf(runs.ErrRefused, "a plan that is run by hand, and a forced deletion, take no package and no parameters")
 	case r.Plan != "":
 		req = to(api.RunInstancePlan, r.Name, r.Plan)
 	case r.Force, r.Delete && !mends && !moves:

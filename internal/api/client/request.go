@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // request is one call of the API.
@@ -73,7 +73,7 @@ func (r *request) mayRepeat(err error) bool {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return status.code == http.StatusTooManyRequests || safe && status.code >= http.StatusInternalServerError
 	}
-	if _, refused := errors.AsType[*service.Error](err); refused {
+	if _, refused := errors.AsType[*runs.Error](err); refused {
 		return false
 	}
 	network, _ := errors.AsType[*net.OpError](err)

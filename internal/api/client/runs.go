@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-var _ hub.Interface = (*Client)(nil)
+var _ service.Interface = (*Client)(nil)
 
 // The most that the API puts on a page.
 const (
@@ -21,7 +21,7 @@ const (
 )
 
 // Submit starts a run. However often it has to be sent, it starts one.
-func (c *Client) Submit(ctx context.Context, s service.Submission) (view.Receipt, error) {
+func (c *Client) Submit(ctx context.Context, s runs.Submission) (view.Receipt, error) {
 	body := api.RunEnvelope{Envelope: envelope(s), Playbook: api.PlaybookOf(s.Playbook)}
 	if s.ScheduledAt != 0 {
 		body.ScheduledTime = s.ScheduledAt.Time()
@@ -29,7 +29,7 @@ func (c *Client) Submit(ctx context.Context, s service.Submission) (view.Receipt
 	return receipt(ctx, c, to(api.SubmitRun).withBody(body).withKey(s.Key))
 }
 
-func envelope(s service.Submission) api.Envelope {
+func envelope(s runs.Submission) api.Envelope {
 	return api.Envelope{
 		File: api.SourceOf(s.File), Template: s.Template, Library: api.SourcesOf(s.Library), Parameters: s.Parameters,
 		Entrypoint: s.Entrypoint, Name: s.Name, GenerateName: s.GenerateName, Labels: s.Labels, HostOptions: api.HostOptionsOf(s.Host),
@@ -37,12 +37,12 @@ func envelope(s service.Submission) api.Envelope {
 }
 
 // Resubmit starts a new run like another.
-func (c *Client) Resubmit(ctx context.Context, name string, r service.Resubmission) (view.Receipt, error) {
+func (c *Client) Resubmit(ctx context.Context, name string, r runs.Resubmission) (view.Receipt, error) {
 	return receipt(ctx, c, to(api.ResubmitRun, name).withBody(api.Resubmission{Parameters: r.Parameters}).withKey(r.Key))
 }
 
 // Mend retries a run.
-func (c *Client) Mend(ctx context.Context, name string, m service.Correction) (view.Receipt, error) {
+func (c *Client) Mend(ctx context.Context, name string, m runs.Correction) (view.Receipt, error) {
 	return receipt(ctx, c, to(api.RetryRun, name).withBody(api.Mending{
 		From: m.From, Skip: m.Skip, Outputs: m.Outputs, Parameters: m.Parameters, File: api.SourceOf(m.File), Library: api.SourcesOf(m.Library),
 	}))
@@ -58,7 +58,7 @@ func receipt(ctx context.Context, c *Client, r request) (view.Receipt, error) {
 
 // Get returns a run with a page of its nodes, which may be shorter than asked.
 // Unless the page is Brief, it fetches whole whatever the API cut.
-func (c *Client) Get(ctx context.Context, name string, page service.NodePage) (*view.Run, error) {
+func (c *Client) Get(ctx context.Context, name string, page runs.NodePage) (*view.Run, error) {
 	run, err := call[view.Run](ctx, c, to(api.GetRun, name).withQuery(
 		"continue", page.Continue, "limit", min(cmp.Or(page.Limit, mostNodes), mostNodes), "since", page.Since, "try", page.Try,
 	))
@@ -72,7 +72,7 @@ func (c *Client) Get(ctx context.Context, name string, page service.NodePage) (*
 }
 
 // Runs returns a page of runs, which may be shorter than asked.
-func (c *Client) Runs(ctx context.Context, filter service.Filter) (view.List, error) {
+func (c *Client) Runs(ctx context.Context, filter runs.Filter) (view.List, error) {
 	r := to(api.ListRuns).withQuery("continue", filter.After, "limit", min(cmp.Or(filter.Limit, mostItems), mostItems))
 	for _, phase := range filter.Phases {
 		r.query.Add("phase", string(phase))
@@ -90,7 +90,7 @@ func (c *Client) Runs(ctx context.Context, filter service.Filter) (view.List, er
 }
 
 // LogPage returns a page of what a run's steps printed.
-func (c *Client) LogPage(ctx context.Context, name string, q service.LogQuery) (view.LogPage, error) {
+func (c *Client) LogPage(ctx context.Context, name string, q runs.LogQuery) (view.LogPage, error) {
 	return call[view.LogPage](ctx, c, to(api.GetLogs, name).withQuery(
 		"node", q.Node, "try", q.Try, "follow", q.Follow, "continue", q.Continue,
 	))
@@ -102,38 +102,38 @@ func (c *Client) Delete(ctx context.Context, name string) error {
 }
 
 // Pause has a run start nothing new. As in every request, the server decides who asked.
-func (c *Client) Pause(ctx context.Context, name string, r service.Request) error {
+func (c *Client) Pause(ctx context.Context, name string, r runs.Request) error {
 	return c.control(ctx, api.SuspendRun, name, r)
 }
 
 // Unpause ends a pause.
-func (c *Client) Unpause(ctx context.Context, name string, r service.Request) error {
+func (c *Client) Unpause(ctx context.Context, name string, r runs.Request) error {
 	return c.control(ctx, api.ResumeRun, name, r)
 }
 
 // Stop ends a run, after its exit handlers.
-func (c *Client) Stop(ctx context.Context, name string, r service.Request) error {
+func (c *Client) Stop(ctx context.Context, name string, r runs.Request) error {
 	return c.control(ctx, api.StopRun, name, r)
 }
 
 // Terminate ends a run at once.
-func (c *Client) Terminate(ctx context.Context, name string, r service.Request) error {
+func (c *Client) Terminate(ctx context.Context, name string, r runs.Request) error {
 	return c.control(ctx, api.TerminateRun, name, r)
 }
 
-func (c *Client) control(ctx context.Context, route api.Route, name string, r service.Request) error {
+func (c *Client) control(ctx context.Context, route api.Route, name string, r runs.Request) error {
 	return c.do(ctx, to(route, name).withBody(api.Reason{Message: r.Message}))
 }
 
 // Approve lets suspended nodes go on.
-func (c *Client) Approve(ctx context.Context, name string, a service.Approval) (nodes []string, err error) {
+func (c *Client) Approve(ctx context.Context, name string, a runs.Approval) (nodes []string, err error) {
 	body := api.Consent{Rejection: api.Rejection{Reason: api.Reason{Message: a.Message}, Node: a.Node}, Values: a.Values}
 	answered, err := call[api.Answered](ctx, c, to(api.ApproveRun, name).withBody(body))
 	return answered.Nodes, err
 }
 
 // Reject fails suspended nodes.
-func (c *Client) Reject(ctx context.Context, name string, r service.Rejection) (nodes []string, err error) {
+func (c *Client) Reject(ctx context.Context, name string, r runs.Rejection) (nodes []string, err error) {
 	body := api.Rejection{Reason: api.Reason{Message: r.Message}, Node: r.Node}
 	answered, err := call[api.Answered](ctx, c, to(api.RejectRun, name).withBody(body))
 	return answered.Nodes, err

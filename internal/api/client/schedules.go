@@ -5,12 +5,12 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
-// Schedules implements hub.Interface.
-func (c *Client) Schedules() hub.Schedules { return schedules{c} }
+// Schedules implements service.Interface.
+func (c *Client) Schedules() service.Schedules { return schedules{c} }
 
 type schedules struct{ client *Client }
 

@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
-// Templates implements hub.Interface.
-func (c *Client) Templates() hub.Templates { return templates{c} }
+// Templates implements service.Interface.
+func (c *Client) Templates() service.Templates { return templates{c} }
 
 type templates struct{ client *Client }
 

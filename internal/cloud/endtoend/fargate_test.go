@@ -19,7 +19,7 @@ import (
 	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/image/imagetest"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/testenv"
 )
 
@@ -118,7 +118,7 @@ var onFargate = map[string]func(*testing.T, *place, *ecs){
 	"terminate": func(t *testing.T, p *place, tasks *ecs) {
 		e := p.submit(t, "fargate/held", "unwanted")
 		p.site.awaitHeld(t, "unwanted")
-		check(t, p.Terminate(t.Context(), "unwanted", service.Request{}))
+		check(t, p.Terminate(t.Context(), "unwanted", runs.Request{}))
 		p.site.awaitGone(t, "unwanted")
 		e.end(model.Failed, "")
 		<-tasks.tasksOf(e)[0].ended

@@ -10,7 +10,7 @@ import (
 )
 
 func instances(t *testing.T, r *rig) {
-	hub, _ := hosted.New(r.settings, r.emulator.Config(), nil)
-	t.Run("life", func(t *testing.T) { instancetest.Play(t, hub.Instances(), hub) })
-	t.Run("crowd", func(t *testing.T) { instancetest.Crowd(t, hub.Instances(), hub.Service) })
+	service, _ := hosted.New(r.settings, r.emulator.Config(), nil)
+	t.Run("life", func(t *testing.T) { instancetest.Play(t, service.Instances(), service) })
+	t.Run("crowd", func(t *testing.T) { instancetest.Crowd(t, service.Instances(), service.Service) })
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/image/imagetest"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/testenv"
 )
 
@@ -35,7 +35,7 @@ func runsPipeline(t *testing.T, aws *place, tasks *ecs) {
 		busybox, imagetest.Layer{{Path: "rows/count", Content: "3 rows\n"}})
 	data, err := os.ReadFile("../../../examples/ci/pipeline.yaml")
 	check(t, err)
-	submission := service.Submission{File: model.File{Name: "pipeline.yaml", Data: data}, Name: "pipeline"}
+	submission := runs.Submission{File: model.File{Name: "pipeline.yaml", Data: data}, Name: "pipeline"}
 	parameters := []string{"repo=" + serveRepository(t), "registry=" + r.private.Host, "port=" + freePort(t)}
 
 	compareHomes(t, r, func(t *testing.T, p *place) *execution {

@@ -19,13 +19,13 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
 // place is one of the two homes.
 type place struct {
-	*service.Service
+	*runs.Service
 	*rig
 	// local is nil on AWS.
 	local *laptop.Home
@@ -47,7 +47,7 @@ func (p *place) submit(t *testing.T, file, name string, parameters ...string) *e
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + file + ".yaml")
 	check(t, err)
-	submission := service.Submission{File: model.File{Name: file, Data: data}, Name: name}
+	submission := runs.Submission{File: model.File{Name: file, Data: data}, Name: name}
 	if strings.HasPrefix(file, "fargate/") {
 		parameters = append(parameters, "registry="+p.registry.Host)
 	}
@@ -55,7 +55,7 @@ func (p *place) submit(t *testing.T, file, name string, parameters ...string) *e
 }
 
 // start is submit for any file.
-func (p *place) start(t *testing.T, submission service.Submission, parameters ...string) *execution {
+func (p *place) start(t *testing.T, submission runs.Submission, parameters ...string) *execution {
 	t.Helper()
 	for _, parameter := range parameters {
 		name, value, _ := strings.Cut(parameter, "=")
@@ -110,7 +110,7 @@ func (e *execution) awaitIdle(reason model.Reason, after machine.Ticket) (ticket
 
 func (e *execution) resume(values ...model.Parameter) {
 	e.t.Helper()
-	_, err := e.Approve(e.t.Context(), e.name, service.Approval{Values: values})
+	_, err := e.Approve(e.t.Context(), e.name, runs.Approval{Values: values})
 	check(e.t, err)
 }
 
@@ -163,7 +163,7 @@ func (e *execution) nodes() (lines []string) {
 
 func (e *execution) logs() string {
 	var text strings.Builder
-	for chunk, err := range service.ReadLogs(e.t.Context(), e, e.name, service.LogQuery{}, 0) {
+	for chunk, err := range runs.ReadLogs(e.t.Context(), e, e.name, runs.LogQuery{}, 0) {
 		check(e.t, err)
 		text.WriteString(chunk.Text)
 	}

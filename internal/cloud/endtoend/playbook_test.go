@@ -17,7 +17,7 @@ import (
 	"github.com/stile-workflows/stile/internal/core/playbook"
 	"github.com/stile-workflows/stile/internal/laptop"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/testenv"
 )
 
@@ -45,14 +45,14 @@ func playsOverSSH(t *testing.T, r *rig) {
 	if program == nil {
 		t.Fatal(problems)
 	}
-	want, got := play(t, &place{Service: home.Service, rig: r, local: home}, program, folder), play(t, r.aws, program, folder)
+	want, got := play(t, &place{Service: home.Service.Service, rig: r, local: home}, program, folder), play(t, r.aws, program, folder)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the nodes differ (-laptop +AWS):\n%s", diff)
 	}
 }
 
 func play(t *testing.T, p *place, program *model.Program, folder string) []string {
-	_, err := p.Launch(t.Context(), service.Launch{Program: program, Name: "playbook"})
+	_, err := p.Launch(t.Context(), runs.Launch{Program: program, Name: "playbook"})
 	check(t, err)
 	e := p.follow(t, "playbook").end(model.Succeeded, "")
 	for host, want := range map[string]string{"a": "a runs v2\nrestarted by 127.0.0.1\n", "b": "b runs v2\nmended\nrestarted by 127.0.0.1\n"} {

@@ -22,7 +22,7 @@ import (
 	"github.com/stile-workflows/stile/internal/image"
 	"github.com/stile-workflows/stile/internal/image/imagetest"
 	"github.com/stile-workflows/stile/internal/laptop"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/testenv"
 )
 
@@ -73,13 +73,13 @@ func newRig(t *testing.T) *rig {
 	_, err = scheduler.NewFromConfig(config).CreateScheduleGroup(t.Context(), &scheduler.CreateScheduleGroupInput{Name: &r.settings.Schedules.Group})
 	check(t, err)
 	r.home, r.machines = cloud.New(r.settings, config), sfn.NewFromConfig(config)
-	r.aws = &place{Service: service.New(service.Config{Runs: r.home.Runs, Home: r.home}), rig: r}
+	r.aws = &place{Service: runs.New(runs.Config{Runs: r.home.Runs, Home: r.home}), rig: r}
 
 	secrets := []string{"STILE_SECRET_DB_PASSWORD=" + password, "STILE_SECRET_REGISTRY___DOCKERCONFIGJSON=" + r.private.DockerConfig()}
 	home, err := laptop.Open(laptop.Config{Dir: t.TempDir(), Environ: append(os.Environ(), secrets...)})
 	check(t, err)
 	t.Cleanup(func() { check(t, home.Close()) })
-	r.laptop = &place{Service: home.Service, rig: r, local: home}
+	r.laptop = &place{Service: home.Service.Service, rig: r, local: home}
 	return r
 }
 

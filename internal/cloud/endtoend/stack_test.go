@@ -14,7 +14,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud/machine"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -153,7 +153,7 @@ var inBothHomes = map[string]func(*testing.T, *place) *execution{
 func terminates(t *testing.T, p *place) *execution {
 	e := p.submit(t, "held", "held")
 	p.site.awaitHeld(t, "held")
-	check(t, p.Terminate(t.Context(), "held", service.Request{}))
+	check(t, p.Terminate(t.Context(), "held", runs.Request{}))
 	p.site.awaitGone(t, "held")
 	return e.end(model.Failed, "")
 }

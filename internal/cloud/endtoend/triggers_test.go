@@ -20,7 +20,7 @@ import (
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/schedule"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // triggers each get the payloads in events/samples twice, but for smoke.
@@ -33,7 +33,7 @@ func sample(t *testing.T, name string) json.RawMessage {
 }
 
 func (r *rig) labelled(t *testing.T, label, value string) []journal.Summary {
-	page, err := r.aws.List(t.Context(), service.Filter{Labels: map[string]string{label: value}})
+	page, err := r.aws.List(t.Context(), runs.Filter{Labels: map[string]string{label: value}})
 	check(t, err)
 	return page.Runs
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/stile-workflows/stile/internal/emulator"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 )
 
@@ -26,7 +26,7 @@ func keepsVolumes(t *testing.T, p *place, tasks *ecs) {
 	cut := p.submit(t, "fargate/volumes", "with-another", "last=wget -qO- "+p.site.url+"/hold/with-another")
 	p.site.awaitHeld(t, "with-another")
 	sweepOnce(t, p.rig) // which must leave a running step its volume
-	check(t, p.Terminate(t.Context(), cut.name, service.Request{}))
+	check(t, p.Terminate(t.Context(), cut.name, runs.Request{}))
 	p.site.awaitGone(t, "with-another")
 	cut.end(model.Failed, "").closed()
 	sweepUntil(t, p, tasks, 2)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
 
@@ -73,7 +73,7 @@ func TestBytesAndQueriesPassUnchanged(t *testing.T) {
 
 // A request that is let through finds no run.
 func TestWhoMayApprove(t *testing.T) {
-	handler := api.New(api.Config{Hub: hub.New(hub.Config{Runs: journal.New(workflowtest.Storage(t)), Home: workflowtest.IdleHome{}})})
+	handler := api.New(api.Config{Service: service.New(service.Config{Runs: journal.New(workflowtest.Storage(t)), Home: workflowtest.IdleHome{}})})
 	const approve, path = "POST /v1/runs/{name}/approve", "/v1/runs/x/approve"
 	for name, c := range map[string]struct {
 		jwt                     *stack.JWT

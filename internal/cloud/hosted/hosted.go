@@ -1,4 +1,4 @@
-// Package hosted builds the hub on AWS. It is apart from package cloud, so that
+// Package hosted builds the service on AWS. It is apart from package cloud, so that
 // the functions that only perform steps do not link the compiler.
 package hosted
 
@@ -9,14 +9,14 @@ import (
 
 	"github.com/stile-workflows/stile/internal/cloud"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service"
 )
 
-// New returns a stack's hub, and the home that tells it of endings. It makes no request.
+// New returns a stack's service, and the home that tells it of endings. It makes no request.
 // Only the functions that change or heal schedules need an alarm.
-func New(settings *stack.Settings, config aws.Config, alarm schedule.Alarm) (*hub.Hub, *cloud.DriverHome) {
+func New(settings *stack.Settings, config aws.Config, alarm schedule.Alarm) (*service.Service, *cloud.DriverHome) {
 	home := cloud.New(settings, config)
-	h := hub.New(hub.Config{Runs: home.Runs, Home: home, Alarm: alarm, Retention: settings.Retention})
-	return h, cloud.NewDriverHome(home, h.TellOwner)
+	s := service.New(service.Config{Runs: home.Runs, Home: home, Alarm: alarm, Retention: settings.Retention})
+	return s, cloud.NewDriverHome(home, s.TellOwner)
 }

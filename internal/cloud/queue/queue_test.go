@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/trigger"
 )
 
@@ -25,7 +25,7 @@ func TestOnlyTheMessagesThatFailedAreReported(t *testing.T) {
 			<-ctx.Done()
 			err = ctx.Err()
 		case "bad":
-			err = service.Errorf(service.ErrRefused, "no template")
+			err = runs.Errorf(runs.ErrRefused, "no template")
 		case "unlucky":
 			err = errors.New("throttled")
 		case "poison":

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/journal"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 // gated has plans that go on until they are displaced.
@@ -31,7 +31,7 @@ spec:
 
 // Crowd makes twenty changes to one instance at once, half of them for each of two
 // plans, and then deletes it. No two of its runs may overlap.
-func Crowd(t *testing.T, instances hub.Instances, runs *service.Service) {
+func Crowd(t *testing.T, instances service.Instances, runService *runs.Service) {
 	const name, changes = "crowded", 20
 	files := []model.File{{Name: "gated.yaml", Data: []byte(gated)}}
 	if _, err := instances.Change(t.Context(), instance.Request{Name: name, Files: files}); err != nil {
@@ -55,7 +55,7 @@ func Crowd(t *testing.T, instances hub.Instances, runs *service.Service) {
 	// The first change decides the plan. Those for the same restart it, and the rest are refused.
 	for i, fault := range faults {
 		recorded := slices.ContainsFunc(history.Items, func(e instance.Execution) bool { return e.Job == receipts[i].Job })
-		if wins := []string{"left", "right"}[i%2] == history.Items[0].Plan; wins && (fault != nil || !recorded) || !wins && !errors.Is(fault, service.ErrConflict) {
+		if wins := []string{"left", "right"}[i%2] == history.Items[0].Plan; wins && (fault != nil || !recorded) || !wins && !errors.Is(fault, runs.ErrConflict) {
 			t.Errorf("change %d gave %+v and %v, while %s runs", i, receipts[i], fault, history.Items[0].Plan)
 		}
 	}
@@ -68,20 +68,20 @@ func Crowd(t *testing.T, instances hub.Instances, runs *service.Service) {
 	if found := Settle(t, instances, name); found != nil {
 		t.Errorf("the instance remains: %+v", found.Status)
 	}
-	if err := overlap(t, runs, name); err != nil {
+	if err := overlap(t, runService, name); err != nil {
 		t.Error(err)
 	}
 }
 
 // overlap reads the journals, since a summary may lag.
-func overlap(t *testing.T, runs *service.Service, name string) error {
-	page, err := runs.List(t.Context(), service.Filter{Labels: map[string]string{model.InstanceLabel: name}})
+func overlap(t *testing.T, runService *runs.Service, name string) error {
+	page, err := runService.List(t.Context(), runs.Filter{Labels: map[string]string{model.InstanceLabel: name}})
 	if err != nil || len(page.Runs) < 3 {
 		return fmt.Errorf("there are %d runs: %w", len(page.Runs), err)
 	}
 	slices.SortFunc(page.Runs, func(a, b journal.Summary) int { return int(a.CreatedAt - b.CreatedAt) })
 	for i, later := range page.Runs[1:] {
-		earlier, err := runs.Journals().Load(t.Context(), page.Runs[i].ID)
+		earlier, err := runService.Journals().Load(t.Context(), page.Runs[i].ID)
 		if err != nil {
 			return err
 		}

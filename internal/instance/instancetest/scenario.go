@@ -13,10 +13,10 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/stile-workflows/stile/internal/hub"
 	"github.com/stile-workflows/stile/internal/instance"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
 //go:embed shop.yaml
@@ -105,11 +105,11 @@ func (a Act) Check(t testing.TB, found *instance.Instance) {
 }
 
 // Play takes a home through the scenario.
-func Play(t *testing.T, instances hub.Instances, logs service.LogPager) {
+func Play(t *testing.T, instances service.Instances, logs runs.LogPager) {
 	for _, act := range Acts {
 		receipt, err := instances.Change(t.Context(), act.Request())
 		switch {
-		case act.Refusal != "" && (!errors.Is(err, service.ErrRefused) || !strings.Contains(err.Error(), act.Refusal)):
+		case act.Refusal != "" && (!errors.Is(err, runs.ErrRefused) || !strings.Contains(err.Error(), act.Refusal)):
 			t.Fatalf("%+v gave %v, want a refusal", act, err)
 		case act.Refusal == "" && (err != nil || receipt.Plan != act.Plan):
 			t.Fatalf("%+v gave %+v and %v", act, receipt, err)
@@ -119,7 +119,7 @@ func Play(t *testing.T, instances hub.Instances, logs service.LogPager) {
 			continue
 		}
 		printed := ""
-		for chunk, err := range service.ReadLogs(t.Context(), logs, receipt.Run, service.LogQuery{}, 0) {
+		for chunk, err := range runs.ReadLogs(t.Context(), logs, receipt.Run, runs.LogQuery{}, 0) {
 			if printed += chunk.Text; err != nil {
 				t.Fatal(err)
 			}
@@ -131,7 +131,7 @@ func Play(t *testing.T, instances hub.Instances, logs service.LogPager) {
 }
 
 // Settle waits until an instance has no plan in progress. It returns nil if it is gone.
-func Settle(t testing.TB, instances hub.Instances, name string) *instance.Instance {
+func Settle(t testing.TB, instances service.Instances, name string) *instance.Instance {
 	t.Helper()
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 5 * time.Millisecond, MaxInterval: 300 * time.Millisecond, Multiplier: 2}
 	found, err := backoff.Retry(t.Context(), func() (*instance.Instance, error) {
@@ -141,7 +141,7 @@ func Settle(t testing.TB, instances hub.Instances, name string) *instance.Instan
 		}
 		return found, backoff.Permanent(err)
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(3*time.Minute))
-	if errors.Is(err, service.ErrNotFound) {
+	if errors.Is(err, runs.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		t.Fatal(err)

@@ -16,16 +16,16 @@ import (
 	"github.com/stile-workflows/stile/internal/launcher"
 	"github.com/stile-workflows/stile/internal/library"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/store"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
 
 // Home drives a run only when the test says so. Its steps obey workflowtest.Perform.
 type Home struct {
-	*service.Service
+	*runs.Service
 	// Config is that of the Service, for a test that builds another on it.
-	Config    service.Config
+	Config    runs.Config
 	Store     *Store
 	Templates *library.Library
 	// TellOwner, if set, is a run's last effect.
@@ -42,8 +42,8 @@ func New(t testing.TB) *Home {
 	h := &Home{t: t, Store: &Store{Store: storage.Store}}
 	storage.Store = h.Store
 	h.Templates = library.New(storage)
-	h.Config = service.Config{Runs: journal.New(storage), Home: backstage{Home: h}, Library: h.Templates}
-	h.Service = service.New(h.Config)
+	h.Config = runs.Config{Runs: journal.New(storage), Home: backstage{Home: h}, Library: h.Templates}
+	h.Service = runs.New(h.Config)
 	return h
 }
 
@@ -85,7 +85,7 @@ func (h *Home) Open() (ids []model.RunID) {
 // Names lists the runs, sorted.
 func (h *Home) Names() (names []string) {
 	h.t.Helper()
-	for _, run := range Must(h.List(h.t.Context(), service.Filter{}))(h.t).Runs {
+	for _, run := range Must(h.List(h.t.Context(), runs.Filter{}))(h.t).Runs {
 		names = append(names, run.Name)
 	}
 	slices.Sort(names)

@@ -1,0 +1,181 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/view"
+)
+
+// Approval lets suspended nodes go on.
+type Approval struct {
+	Request
+	// Node is the id, full name or display name of a suspended node. If it is empty, all that are suspended are meant.
+	Node string
+	// Values are for the outputs that are declared as supplied.
+	Values []model.Parameter
+}
+
+// Rejection fails suspended nodes.
+type Rejection struct {
+	Request
+	// Node is as in Approval.
+	Node string
+}
+
+// Approve returns the full names of the nodes that it approved. It leaves a pause in place.
+func (s *Service) Approve(ctx context.Context, name string, approval Approval) (nodes []string, err error) {
+	j, err := s.loadToChange(ctx, name, approval.Request)
+	if err != nil {
+		return nil, err
+	}
+	events, err := approval.Events(j.State, suspended(j.State, approval.Node))
+	if err != nil {
+		return nil, err
+	}
+	return s.answer(ctx, j.State, approval.Node, events)
+}
+
+// Reject returns the full names of the nodes that it rejected.
+func (s *Service) Reject(ctx context.Context, name string, rejection Rejection) (nodes []string, err error) {
+	j, err := s.loadToChange(ctx, name, rejection.Request)
+	if err != nil {
+		return nil, err
+	}
+	return s.answer(ctx, j.State, rejection.Node, rejection.Events(suspended(j.State, rejection.Node)))
+}
+
+// suspended returns the suspended nodes that go by a name. No name is all of them.
+func suspended(state *model.State, name string) (nodes []*model.Node) {
+	for _, n := range state.Nodes {
+		if n.Kind == model.KindSuspend && n.Status.Reason == model.ReasonSuspended && (name == "" || state.GoesBy(n.ID, name)) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// answer sends the events for the nodes that go by a name, and returns those for which they hold.
+// Each event names its node, so a repeat cannot answer a later suspension.
+func (s *Service) answer(ctx context.Context, state *model.State, node string, wanted []model.Event) (nodes []string, err error) {
+	switch {
+	case len(wanted) == 0 && node == "":
+		return nil, Errorf(ErrConflict, "nothing is suspended in run %s", state.Submission.Name)
+	case len(wanted) == 0:
+		return nil, Errorf(ErrConflict, "run %s has no suspended node named %q", state.Submission.Name, node)
+	}
+	events, err := s.firstAnswers(ctx, state, wanted)
+	if err != nil {
+		return nil, err
+	}
+	for i, event := range events {
+		if sameAnswer(event, wanted[i]) {
+			nodes = append(nodes, state.NodeName(event.Node))
+		}
+	}
+	// The answers of others are sent too, in case their senders crashed.
+	if err := s.send(ctx, state.Submission.ID, events...); err != nil {
+		return nil, err
+	}
+	if len(nodes) == 0 {
+		return nil, answeredAlready(state, events[0])
+	}
+	return nodes, nil
+}
+
+// firstAnswers returns, in the place of each answer, the first that anyone gave to its node. The driver takes
+// one answer for a node and drops the rest, so without this two people could be told that opposite answers hold.
+func (s *Service) firstAnswers(ctx context.Context, state *model.State, answers []model.Event) ([]model.Event, error) {
+	const claimsAtOnce = 32
+	first, notes := make([]model.Event, len(answers)), journal.Notes[model.Event](s.runs)
+	claims, ctx := errgroup.WithContext(ctx)
+	claims.SetLimit(claimsAtOnce)
+	for i, answer := range answers {
+		claims.Go(func() error {
+			row, _, err := notes.Claim(ctx, journal.NoteName(state.Submission.ID, fmt.Sprintf("answer/%d.%d", state.Tries(), answer.Node)), answer)
+			first[i] = row.Value
+			return err
+		})
+	}
+	return first, claims.Wait()
+}
+
+func sameAnswer(a, b model.Event) bool {
+	none := &model.Outputs{}
+	return a.Kind == b.Kind && a.By == b.By && slices.Equal(cmp.Or(a.Outputs, none).Parameters, cmp.Or(b.Outputs, none).Parameters)
+}
+
+func answeredAlready(state *model.State, answer model.Event) error {
+	verb := "approved"
+	if answer.Kind == model.EventReject {
+		verb = "rejected"
+	}
+	return Errorf(ErrConflict, "%s has been %s already, by %s", state.NodeName(answer.Node), verb, cmp.Or(answer.By, "someone else"))
+}
+
+// Events returns the rejection's events for some suspended nodes.
+func (r *Rejection) Events(suspended []*model.Node) (events []model.Event) {
+	for _, n := range suspended {
+		events = append(events, model.Event{Kind: model.EventReject, Node: n.ID, By: r.By, Message: r.Message})
+	}
+	return events
+}
+
+// Events returns the approval's events for some suspended nodes, or ErrRefused if its values do not fit them.
+func (a *Approval) Events(state *model.State, suspended []*model.Node) ([]model.Event, error) {
+	var events []model.Event
+	used := map[string]bool{}
+	for _, n := range suspended {
+		supplied, err := a.supply(state, n)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range supplied.Parameters {
+			used[p.Name] = true
+		}
+		events = append(events, model.Event{Kind: model.EventResume, Node: n.ID, By: a.By, Message: a.Message, Outputs: &model.Outputs{Values: supplied}})
+	}
+	for _, p := range a.Values {
+		if !used[p.Name] && len(suspended) > 0 {
+			return nil, Errorf(ErrRefused, "no suspended node takes a value named %q", p.Name)
+		}
+	}
+	return events, nil
+}
+
+// supply picks a node's values out of the approval. As in Argo, an input of the
+// same name gives the choices, and its value stands in for a missing default.
+func (a *Approval) supply(state *model.State, n *model.Node) (supplied model.Values, err error) {
+	template, given := state.Submission.Program.Templates[n.Template], model.Values{Parameters: a.Values}
+	for _, output := range template.Outputs.Parameters {
+		if !output.Supplied {
+			continue
+		}
+		value, ok := given.Parameter(output.Name)
+		// A form sends back the default as it was shown.
+		if input, has := n.Inputs.Parameter(output.Name); ok && has && value == view.Masked(state, input) {
+			value = input
+		}
+		if !ok && output.Default != nil {
+			continue
+		}
+		if !ok {
+			if value, ok = n.Inputs.Parameter(output.Name); !ok {
+				return supplied, Errorf(ErrRefused, "%s needs a value for %q", state.DisplayName(n.ID), output.Name)
+			}
+		}
+		for _, d := range slices.Concat(template.Inputs.Parameters, template.Outputs.Parameters) {
+			if d.Name == output.Name && len(d.Enum) > 0 && !slices.Contains(d.Enum, value) {
+				return supplied, Errorf(ErrRefused, "%q must be one of %q, not %q", output.Name, d.Enum, value)
+			}
+		}
+		supplied.Parameters = append(supplied.Parameters, model.Parameter{Name: output.Name, Value: value})
+	}
+	return supplied, nil
+}

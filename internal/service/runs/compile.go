@@ -1,0 +1,122 @@
+package runs
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stile-workflows/stile/internal/core/playbook"
+	"github.com/stile-workflows/stile/internal/core/spec"
+	"github.com/stile-workflows/stile/internal/model"
+)
+
+// Submission is a request to run a workflow file, or a playbook. Batches store
+// it and keys hash it, so a new field must be left out when it is empty.
+type Submission struct {
+	File model.File `json:"File"`
+	// Template names a stored template to run in place of a File: a WorkflowTemplate,
+	// or else a ClusterWorkflowTemplate. It may say which, as in "clusterworkflowtemplate/NAME".
+	// "cronwf/NAME" is a schedule, with its parameters.
+	Template string `json:"Template"`
+	// Playbook is run in place of a File. It takes no Library, Parameters, Data or Entrypoint.
+	Playbook *playbook.Gathered `json:"Playbook,omitempty"`
+	// Library, Parameters and Entrypoint are as in spec.Options.
+	Library    []model.File      `json:"Library"`
+	Parameters []model.Parameter `json:"Parameters"`
+	Entrypoint string            `json:"Entrypoint"`
+	// Data holds parameters in whose values nothing is a tag. They override Parameters.
+	Data []model.Parameter `json:"Data"`
+	// Name or GenerateName replaces the file's. Labels are added to the file's.
+	Name         string            `json:"Name"`
+	GenerateName string            `json:"GenerateName"`
+	Labels       map[string]string `json:"Labels"`
+	// Host concerns only a laptop. With no Runtime, that chooses one.
+	Host model.Host `json:"Host"`
+	// ScheduledAt, if set, is what the run reads as workflow.scheduledTime.
+	ScheduledAt model.Instant `json:"ScheduledAt,omitempty"`
+	// Key, if set, makes a repeat of the submission return the same run.
+	Key string `json:"-"`
+}
+
+// Library holds the documents that every submission sees after its own files.
+type Library interface {
+	// Shelf returns a view for one compilation.
+	Shelf(ctx context.Context) Shelf
+}
+
+// Shelf is a spec.Shelf that can fail. It then finds nothing, and Err says why.
+type Shelf interface {
+	spec.Shelf
+	// Template returns the file that Submission.Template names, or ErrNotFound.
+	Template(name string) (model.File, error)
+	Err() error
+}
+
+// Compile returns what to launch, and the file's warnings. A file with errors is ErrRefused.
+func (s *Service) Compile(ctx context.Context, submission Submission) (launch Launch, warnings []model.Problem, err error) {
+	if name, ok := submission.schedule(); ok {
+		return s.compileSchedule(ctx, name, submission)
+	}
+	if s.library == nil {
+		return submission.Compile(nil)
+	}
+	shelf := s.library.Shelf(ctx)
+	if submission, err = submission.WithFile(shelf); err != nil {
+		return Launch{}, nil, err
+	}
+	if launch, warnings, err = submission.Compile(shelf); shelf.Err() != nil {
+		return Launch{}, nil, shelf.Err()
+	}
+	return launch, warnings, err
+}
+
+// WithFile returns the submission with the file of its Template, if it names one.
+func (s Submission) WithFile(shelf Shelf) (_ Submission, err error) {
+	switch {
+	case s.Template == "":
+		return s, nil
+	case len(s.File.Data) > 0:
+		return s, Errorf(ErrRefused, "give either a workflow or the name of a template, not both")
+	}
+	s.File, err = shelf.Template(s.Template)
+	s.Labels, s.Template = maps.Collect(maps.All(s.Labels)), ""
+	if kind, name, _ := strings.Cut(s.File.Name, "/"); kind == "WorkflowTemplate" {
+		s.Labels["workflows.argoproj.io/workflow-template"] = name
+	} else {
+		s.Labels["workflows.argoproj.io/cluster-workflow-template"] = name
+	}
+	return s, err
+}
+
+// Compile is Service.Compile for a File, with the stored documents of a shelf, which may be nil.
+func (s Submission) Compile(stored spec.Shelf) (Launch, []model.Problem, error) {
+	program, problems := s.program(stored)
+	if err := Refuse(problems); err != nil {
+		return Launch{}, nil, err
+	}
+	data := model.Values{Parameters: s.Data}
+	for i, argument := range program.Entry.Arguments.Parameters {
+		_, program.Entry.Arguments.Parameters[i].Verbatim = data.Parameter(argument.Name)
+	}
+	if s.GenerateName != "" {
+		program.Name, program.GenerateName = "", s.GenerateName
+	}
+	if program.Labels == nil {
+		program.Labels = map[string]string{}
+	}
+	maps.Copy(program.Labels, s.Labels)
+	return Launch{Program: program, Name: s.Name, Host: s.Host, ScheduledAt: s.ScheduledAt}, problems, nil
+}
+
+func (s Submission) program(stored spec.Shelf) (*model.Program, []model.Problem) {
+	parameters := slices.Concat(s.Parameters, s.Data)
+	switch {
+	case s.Playbook == nil:
+		return spec.Compile(s.File, spec.Options{Parameters: parameters, Entrypoint: s.Entrypoint, Library: s.Library, Stored: stored})
+	case len(s.File.Data)+len(s.Library)+len(parameters) > 0 || s.Entrypoint != "":
+		return nil, []model.Problem{{Message: "a playbook takes no workflow, template, library, entrypoint or parameters; give it values as extra variables"}}
+	default:
+		return s.Playbook.Compile()
+	}
+}

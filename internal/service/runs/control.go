@@ -1,0 +1,120 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/model"
+)
+
+// Request says who asks for a change to a run, and why. Both may be empty.
+type Request struct {
+	By      string
+	Message string
+}
+
+// maxMessageLength bounds a Request's Message, in characters.
+const maxMessageLength = 2000
+
+// Check returns ErrRefused for a request whose message is too long.
+func (r Request) Check() error {
+	if length := utf8.RuneCountInString(r.Message); length > maxMessageLength {
+		return Errorf(ErrRefused, "the message has %d characters; the limit is %d", length, maxMessageLength)
+	}
+	return nil
+}
+
+// Pause has a run start nothing new until it is unpaused.
+func (s *Service) Pause(ctx context.Context, name string, request Request) error {
+	return s.control(ctx, name, model.EventPause, request)
+}
+
+// Unpause ends a pause. It answers no suspended node.
+func (s *Service) Unpause(ctx context.Context, name string, request Request) error {
+	j, err := s.loadToChange(ctx, name, request)
+	if err != nil {
+		return err
+	}
+	if paused, err := s.paused(ctx, j); err != nil {
+		return err
+	} else if !paused {
+		return Errorf(ErrConflict, "run %s is not suspended", j.State.Submission.Name)
+	}
+	return s.send(ctx, j.State.Submission.ID, model.Event{Kind: model.EventResume, Node: model.WorkflowNode, By: request.By, Message: request.Message})
+}
+
+// paused reports whether a run is paused, or will be once its driver has read the inbox. It refreshes the journal.
+func (s *Service) paused(ctx context.Context, j *journal.Journal) (bool, error) {
+	// In this order, a request that the driver takes meanwhile is seen in one place or in both.
+	waiting, _, err := s.runs.Inbox(ctx, j.State.Submission.ID)
+	if err != nil {
+		return false, err
+	}
+	if _, err := j.Refresh(ctx); err != nil {
+		return false, err
+	}
+	paused := j.State.Control.Paused || len(j.State.Nodes) == 0 && j.State.Submission.Program.Suspended
+	for _, event := range waiting {
+		if event.Node == model.WorkflowNode && (event.Kind == model.EventPause || event.Kind == model.EventResume) {
+			paused = event.Kind == model.EventPause
+		}
+	}
+	return paused, nil
+}
+
+// Stop ends a run, after its exit handlers. It works on a full disk as far as they do.
+func (s *Service) Stop(ctx context.Context, name string, request Request) error {
+	s.makeRoom()
+	return s.control(ctx, name, model.EventStop, request)
+}
+
+// Terminate ends a run at once, even one that is damaged, and on a full disk.
+func (s *Service) Terminate(ctx context.Context, name string, request Request) error {
+	s.makeRoom()
+	err := s.control(ctx, name, model.EventTerminate, request)
+	if !errors.Is(err, codec.ErrDamaged) {
+		return err
+	}
+	id, err := s.Resolve(ctx, name)
+	if err != nil {
+		return err
+	}
+	if ended, err := s.endDamaged(ctx, id, request); ended || err != nil {
+		return err
+	}
+	return Errorf(ErrConflict, "run %[1]s is damaged, and has already ended; to remove it: stile delete %[1]s", name)
+}
+
+func (s *Service) control(ctx context.Context, name string, kind model.EventKind, request Request) error {
+	j, err := s.loadToChange(ctx, name, request)
+	if err != nil {
+		return err
+	}
+	return s.send(ctx, j.State.Submission.ID, model.Event{Kind: kind, By: request.By, Message: request.Message})
+}
+
+// loadToChange checks a request, and that the run which it is for has not ended.
+func (s *Service) loadToChange(ctx context.Context, name string, request Request) (*journal.Journal, error) {
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
+	j, err := s.Load(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if phase := j.State.Status().Phase; phase.Terminal() {
+		return nil, Errorf(ErrConflict, "run %s has already ended, as %s", j.State.Submission.Name, phase)
+	}
+	return j, nil
+}
+
+// send acknowledges only what is in the inbox, with the driver woken.
+func (s *Service) send(ctx context.Context, id model.RunID, events ...model.Event) error {
+	if err := s.runs.Post(ctx, id, events...); err != nil {
+		return err
+	}
+	return s.home.Wake(ctx, id)
+}

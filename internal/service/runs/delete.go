@@ -1,0 +1,134 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/record"
+	"github.com/stile-workflows/stile/internal/store"
+)
+
+// Delete removes a run that has ended or is damaged, with its logs and artifacts. It works on a full disk.
+func (s *Service) Delete(ctx context.Context, name string) error {
+	s.makeRoom()
+	id, err := s.Resolve(ctx, name)
+	if err != nil {
+		return err
+	}
+	if open, err := s.runs.IsOpen(ctx, id); err == nil && open {
+		if err := s.closeToDelete(ctx, id); err != nil {
+			return err
+		}
+	}
+	if err := s.remove(ctx, id, model.At(time.Now())); err != nil {
+		return err
+	}
+	// The summary of a damaged run may not have known the name.
+	return release(ctx, s.names, name, func(holder model.RunID) bool { return holder == id })
+}
+
+// closeToDelete waits for an open run that has ended or cannot go on. Only the journal
+// can tell, since the summary is written later.
+func (s *Service) closeToDelete(ctx context.Context, id model.RunID) error {
+	j, err := s.runs.Load(ctx, id)
+	switch {
+	case errors.Is(err, codec.ErrDamaged):
+		if err := s.refuseIfDriven(ctx, id); err != nil {
+			return err
+		}
+		_, err := s.endDamaged(ctx, id, Request{})
+		return err
+	case err == nil && j.State.Status().Phase.Terminal():
+		return s.awaitLastEffects(ctx, j)
+	default:
+		return nil
+	}
+}
+
+// refuseIfDriven spares a damaged run whose driver had read it before, and may well finish it.
+func (s *Service) refuseIfDriven(ctx context.Context, id model.RunID) error {
+	if driven, err := s.driven(ctx, id); !driven {
+		return err
+	}
+	run, err := s.runs.Summary(ctx, id)
+	if err != nil || run.Verdict.Phase.Terminal() {
+		return err
+	}
+	return notEnded(run.Name)
+}
+
+func notEnded(name string) error {
+	return Errorf(ErrConflict, "run %s has not ended; terminate it first", name)
+}
+
+// Expire removes the runs whose time to live is over, and finishes removals that a crash cut short.
+func (s *Service) Expire(ctx context.Context) error {
+	return s.runs.Expired(ctx, model.At(time.Now()), func(id model.RunID, due model.Instant) error {
+		// A conflict means that the run was retried, and gets a new time when it ends.
+		if err := s.remove(ctx, id, due); !errors.Is(err, ErrConflict) {
+			return err
+		}
+		return nil
+	})
+}
+
+// remove deletes a run that had ended by a time. It marks the run first and
+// deletes its summary last, so that no reader sees a part of it.
+func (s *Service) remove(ctx context.Context, id model.RunID, endedBy model.Instant) error {
+	// It mends a summary that is damaged or missing.
+	if _, err := s.runs.Summary(ctx, id); errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	row, err := s.runs.Summaries.Update(ctx, string(id), func(run *journal.Summary, exists bool) (record.Action, error) {
+		if !exists || run.Deleted {
+			return record.Keep, nil
+		}
+		if open, err := s.runs.IsOpen(ctx, id); err != nil {
+			return record.Keep, err
+		} else if open || run.FinishedAt > endedBy {
+			return record.Keep, notEnded(run.Name)
+		}
+		run.Deleted = true
+		return record.Write, s.runs.ExpireAt(ctx, id, endedBy)
+	})
+	if err != nil || row.Version == store.Absent {
+		return err
+	}
+	if err := errors.Join(s.runs.Blobs.DeleteAll(ctx, id.BlobPrefix()), s.runs.Store.Purge(ctx, id), s.runs.PurgeNotes(ctx, id)); err != nil {
+		return err
+	}
+	uncollected := s.collect(ctx, id)
+	if home, ok := s.home.(LocalHome); ok {
+		home.Remove(ctx, id)
+	}
+	if err := release(ctx, s.names, row.Value.Name, func(holder model.RunID) bool { return holder == id }); err != nil {
+		return err
+	}
+	if err := release(ctx, s.keys, row.Value.Key, func(holder keyedRun) bool { return holder.ID == id }); err != nil {
+		return err
+	}
+	return errors.Join(uncollected, s.runs.Summaries.Delete(ctx, string(id), store.Any))
+}
+
+// release frees a name or a key, unless another run has taken it since.
+func release[T any](ctx context.Context, table record.Table[T], name string, isOurs func(T) bool) error {
+	if name == "" {
+		return nil
+	}
+	row, err := table.Update(ctx, name, func(holder *T, _ bool) (record.Action, error) {
+		if isOurs(*holder) {
+			return record.Remove, nil
+		}
+		return record.Keep, nil
+	})
+	if row.Damage != nil {
+		return table.Purge(ctx, name)
+	}
+	return err
+}

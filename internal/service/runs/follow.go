@@ -1,0 +1,109 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/view"
+)
+
+// Getter is whatever has Service.Get, here or across a network.
+type Getter interface {
+	Get(ctx context.Context, name string, page NodePage) (*view.Run, error)
+}
+
+// Feed returns a run with the nodes that changed since it was last called; the
+// first time, with all. It does not wait, and is not safe for concurrent use.
+// When it says that the run has ended, no change is left to tell.
+type Feed func(ctx context.Context) (*view.Run, error)
+
+// Follow returns the Feed of a run, as page selects it.
+func Follow(from Getter, name string, page NodePage) Feed {
+	return (&follower{from: from, name: name, page: page}).changes
+}
+
+type follower struct {
+	from Getter
+	name string
+	page NodePage
+	// id is set by the first page. From then on, name is the run's own.
+	id model.RunID
+}
+
+func (f *follower) changes(ctx context.Context) (*view.Run, error) {
+	changes := &view.Run{}
+	for {
+		version, err := f.readPages(ctx, changes)
+		if err != nil {
+			return nil, err
+		}
+		// What changed while the pages were read comes again: the next time, or now if there will be none.
+		f.page.Since, err = strconv.ParseUint(version, 10, 64)
+		if err != nil || version == changes.Metadata.ResourceVersion || !changes.Status.Phase.Terminal() {
+			return changes, err
+		}
+	}
+}
+
+// readPages merges every page into a run, and returns the version of the first.
+func (f *follower) readPages(ctx context.Context, run *view.Run) (version string, err error) {
+	for page, more := f.page, true; more; more = page.Continue != "" {
+		next, err := f.from.Get(ctx, f.name, page)
+		// A request that was good before is refused only if the name is now another run's, or none's.
+		if f.id != "" && (CallersFault(err) || err == nil && next.Metadata.UID != f.id) {
+			return "", Errorf(ErrNotFound, "run %s has been deleted, by someone or by its ttlStrategy", f.name)
+		} else if err != nil {
+			return "", err
+		}
+		run.Merge(next)
+		version, page.Continue = cmp.Or(version, next.Metadata.ResourceVersion), next.Metadata.Continue
+		f.id, f.name = next.Metadata.UID, next.Metadata.Name
+	}
+	return version, nil
+}
+
+// LogPager is whatever has Service.LogPage, here or across a network.
+type LogPager interface {
+	LogPage(ctx context.Context, name string, query LogQuery) (view.LogPage, error)
+}
+
+// LogPages yields every page of a log. A follower that has them all looks
+// again after an interval. An error ends the sequence.
+func LogPages(ctx context.Context, from LogPager, name string, query LogQuery, interval time.Duration) iter.Seq2[view.LogPage, error] {
+	return func(yield func(view.LogPage, error) bool) {
+		for {
+			page, err := from.LogPage(ctx, name, query)
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				yield(view.LogPage{}, err)
+				return
+			}
+			if !yield(page, nil) || page.Continue == "" {
+				return
+			}
+			if query.Continue = page.Continue; page.Waiting {
+				time.Sleep(interval)
+			}
+		}
+	}
+}
+
+// ReadLogs yields the chunks of LogPages.
+func ReadLogs(ctx context.Context, from LogPager, name string, query LogQuery, interval time.Duration) iter.Seq2[view.LogChunk, error] {
+	return func(yield func(view.LogChunk, error) bool) {
+		for page, err := range LogPages(ctx, from, name, query, interval) {
+			if err != nil {
+				yield(view.LogChunk{}, err)
+				return
+			}
+			for _, chunk := range page.Items {
+				if !yield(chunk, nil) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/internal/view"
+)
+
+// Launch is a request to run a compiled program.
+type Launch struct {
+	Program *model.Program `json:"Program"`
+	// Name overrides the program's. A name that is taken gets a suffix.
+	Name        string        `json:"Name"`
+	Host        model.Host    `json:"Host"`
+	ScheduledAt model.Instant `json:"ScheduledAt"`
+	Owner       model.Owner   `json:"Owner"`
+	// Key, if set, makes a repeat of the launch return the same run. Another launch with that key is ErrConflict.
+	Key string `json:"Key"`
+	// Digest tells a repeat from another launch. By default it is that of the whole launch.
+	Digest string `json:"Digest"`
+	// ID, if set, is the run's: a version 7 UUID that no other launch has. It needs a Key.
+	ID model.RunID `json:"ID,omitempty"`
+	// Confirm, if set, is called once the Key is claimed, and before the run is stored. Its error ends the launch.
+	Confirm func() error `json:"-"`
+}
+
+// Launch stores a run and has it started. Once it returns nil, the run will
+// reach a terminal phase. After an error it may all the same; a Key makes trying again safe.
+func (s *Service) Launch(ctx context.Context, launch Launch) (journal.Summary, error) {
+	if err := s.admit(launch.Program); err != nil {
+		return journal.Summary{}, err
+	}
+	if name := launch.wantedName("", 0); !validName.MatchString(name) {
+		return journal.Summary{}, Errorf(ErrRefused, "%q cannot name a run: use up to 253 letters, digits, '-', '_' and '.', with a letter or digit at each end", name)
+	}
+	run, repeated, err := s.identify(ctx, launch)
+	if err != nil {
+		return journal.Summary{}, err
+	}
+	if repeated {
+		if row, err := s.runs.Summaries.Get(ctx, string(run.ID)); !errors.Is(err, store.ErrNotFound) {
+			return row.Value, errors.Join(err, s.TakeUp(ctx, run.ID))
+		}
+	}
+	if err := s.runs.MarkOpen(ctx, run.ID); err != nil {
+		return journal.Summary{}, err
+	}
+	if launch.Confirm != nil {
+		if err := launch.Confirm(); err != nil {
+			return journal.Summary{}, cmp.Or(s.closeAgain(ctx, launch.Key, run.ID), err)
+		}
+	}
+	return s.begin(ctx, launch, run)
+}
+
+// closeAgain is for a launch that gives up. It may have marked open a run that another process had launched, and that was closed.
+func (s *Service) closeAgain(ctx context.Context, key string, id model.RunID) error {
+	switch run, stored, err := s.Keyed(ctx, key); {
+	case err != nil:
+		return err
+	case run.ID != id || run.Deleted: // Only its removal frees a run's key.
+		return s.runs.Open.Delete(ctx, string(id), store.Any)
+	case stored:
+		return s.TakeUp(ctx, id)
+	}
+	return nil // Another launch may be storing it.
+}
+
+// begin stores a run that is marked open, and has it started.
+func (s *Service) begin(ctx context.Context, launch Launch, run keyedRun) (journal.Summary, error) {
+	name, err := s.claimName(ctx, launch, run.ID)
+	if err != nil {
+		return journal.Summary{}, err
+	}
+	submission := &model.Submission{
+		ID: run.ID, Name: name, CreatedAt: run.CreatedAt, Key: keyName(launch.Key), Owner: launch.Owner,
+		ScheduledAt: launch.ScheduledAt, Program: launch.Program, Host: launch.Host,
+	}
+	if launch.Owner.Job == "" { // It is none of the owner's own jobs.
+		if err := s.tellStartedByHand(ctx, submission); err != nil {
+			return journal.Summary{}, err
+		}
+	}
+	summary, err := s.runs.Begin(ctx, submission)
+	if err != nil {
+		return summary, err
+	}
+	if launch.Confirm != nil {
+		// Since it was confirmed, another process may have launched the run, and that have ended and even been removed.
+		if open, err := s.runs.IsOpen(ctx, run.ID); err != nil {
+			return summary, err
+		} else if !open {
+			return summary, s.removeIfRevived(ctx, run.ID)
+		}
+	}
+	if err := s.home.Start(ctx, run.ID, 1); err != nil {
+		return summary, fmt.Errorf("run %s is stored, but was not started: %w", name, err)
+	}
+	return summary, nil
+}
+
+// removeIfRevived removes a closed run that has only its first entry: a slow launch has written that after the run was removed.
+func (s *Service) removeIfRevived(ctx context.Context, id model.RunID) error {
+	switch row, err := s.runs.Summaries.Get(ctx, string(id)); {
+	case errors.Is(err, store.ErrNotFound):
+		return nil
+	case err != nil || row.Value.Seq > 1 || row.Value.Verdict.Phase.Terminal():
+		return err
+	default:
+		return errors.Join(fmt.Errorf("run %s was removed while it was being stored", row.Value.Name), s.remove(ctx, id, model.At(time.Now())))
+	}
+}
+
+// TakeUp has a run driven if it is open, which heals a launch that stored its run and then crashed.
+// Repeating it is harmless.
+func (s *Service) TakeUp(ctx context.Context, id model.RunID) error {
+	opening, err := s.runs.Open.Get(ctx, string(id))
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.home.Start(ctx, id, opening.Value.Generation)
+}
+
+// admit returns ErrRefused for a program that this home cannot run.
+func (s *Service) admit(program *model.Program) error { return Refuse(s.home.Admit(program)) }
+
+// Vet is for a launch that is to be made later. It returns ErrRefused if this
+// home cannot run it, and otherwise settles its Host and says what to know of that.
+func (s *Service) Vet(ctx context.Context, launch *Launch) (warnings []model.Problem, err error) {
+	receipt := view.Receipt{Warnings: s.home.Admit(launch.Program)}
+	if err = Refuse(receipt.Warnings); err != nil {
+		return nil, err
+	}
+	if home, ok := s.home.(LocalHome); ok {
+		err = home.Prepare(ctx, launch, &receipt)
+	}
+	for _, notice := range receipt.Notices {
+		receipt.Warnings = append(receipt.Warnings, model.Problem{Warning: true, Message: notice})
+	}
+	return receipt.Warnings, err
+}

@@ -1,0 +1,90 @@
+package runs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/internal/view"
+)
+
+// Filter selects runs. A zero field selects all.
+type Filter struct {
+	Phases []model.Phase
+	Labels map[string]string
+	// Since and Before bound the time of creation.
+	Since, Before model.Instant
+	// After is the Next of the page before.
+	After string
+	// Limit asks for a page of at most so many. It may have fewer, or none, and yet not be the last.
+	Limit int
+}
+
+// maxScanned bounds the runs that are read for one page, however few of them its filter selects.
+const maxScanned = 1000
+
+// Page is a part of a listing, newest first.
+type Page struct {
+	Runs []journal.Summary
+	// Next is empty on the last page.
+	Next string
+}
+
+// List returns the runs that a filter selects.
+func (s *Service) List(ctx context.Context, filter Filter) (Page, error) {
+	var page Page
+	query := store.Query{After: filter.After, Descending: true, Limit: 200}
+	if filter.Limit > 0 && len(filter.Phases)+len(filter.Labels) == 0 && filter.Before == 0 {
+		query.Limit = min(query.Limit, filter.Limit+1)
+	}
+	for scanned := 0; ; scanned += query.Limit {
+		if filter.Limit > 0 && scanned >= maxScanned {
+			page.Next = query.After
+			return page, nil
+		}
+		rows, err := s.summaries(ctx, query)
+		if err != nil {
+			return page, err
+		}
+		for _, row := range rows {
+			switch {
+			case row.Value.CreatedAt < filter.Since && row.Value.CreatedAt != 0: // A damaged run may have no time.
+				return page, nil
+			case filter.Limit > 0 && len(page.Runs) == filter.Limit:
+				page.Next = query.After
+				return page, nil
+			case filter.selects(&row.Value):
+				page.Runs = append(page.Runs, row.Value)
+			}
+			query.After = row.Name
+		}
+		if len(rows) < query.Limit {
+			return page, nil
+		}
+	}
+}
+
+func (f *Filter) selects(run *journal.Summary) bool {
+	for name, value := range f.Labels {
+		if got, ok := run.Labels[name]; !ok || got != value {
+			return false
+		}
+	}
+	return !run.Deleted && (f.Before == 0 || run.CreatedAt < f.Before) &&
+		(len(f.Phases) == 0 || slices.Contains(f.Phases, run.Verdict.Phase))
+}
+
+// Runs is List as a document.
+func (s *Service) Runs(ctx context.Context, filter Filter) (view.List, error) {
+	page, err := s.List(ctx, filter)
+	list := view.List{Items: make([]*view.Run, len(page.Runs)), Continue: page.Next}
+	for i := range page.Runs {
+		list.Items[i] = view.OfSummary(&page.Runs[i])
+		if err == nil {
+			err = s.markUnattended(ctx, list.Items[i])
+		}
+	}
+	return list, err
+}

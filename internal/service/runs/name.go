@@ -1,0 +1,91 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/plain"
+	"github.com/stile-workflows/stile/internal/store"
+)
+
+// Latest stands for the newest run, wherever a run is named.
+const Latest = "@latest"
+
+const maxNameLength, suffixLength = 253, 5
+
+// validName is what Kubernetes allows, which Argo's users are used to.
+var validName = regexp.MustCompile(`^[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,251}[a-zA-Z0-9])?$`)
+
+// Resolve finds the run that has a name.
+func (s *Service) Resolve(ctx context.Context, name string) (model.RunID, error) {
+	if name == Latest {
+		return s.latest(ctx)
+	}
+	if !validName.MatchString(name) {
+		return "", noSuchRun(name)
+	}
+	row, err := s.names.Get(ctx, name)
+	switch {
+	case row.Damage != nil:
+		return s.resolveByListing(ctx, name, err)
+	case !errors.Is(err, store.ErrNotFound):
+		return row.Value, err
+	}
+	// A run that is too damaged to know its name is listed by its id.
+	if summary, _ := s.runs.Summaries.Get(ctx, name); summary.Value.Name == name {
+		return summary.Value.ID, nil
+	}
+	return "", noSuchRun(name)
+}
+
+func (s *Service) latest(ctx context.Context) (model.RunID, error) {
+	for filter := (Filter{Limit: 1}); ; {
+		page, err := s.List(ctx, filter)
+		switch filter.After = page.Next; {
+		case err != nil:
+			return "", err
+		case len(page.Runs) > 0:
+			return page.Runs[0].ID, nil
+		case page.Next == "":
+			return "", Errorf(ErrNotFound, "there are no runs yet")
+		}
+	}
+}
+
+func noSuchRun(name string) error { return Errorf(ErrNotFound, "there is no run named %q", name) }
+
+func (s *Service) claimName(ctx context.Context, launch Launch, id model.RunID) (string, error) {
+	for try := 0; ; try++ {
+		name := launch.wantedName(id, try)
+		row, _, err := s.names.Claim(ctx, name, id)
+		if err != nil || row.Value == id {
+			return name, err
+		}
+	}
+}
+
+// wantedName is the name to claim at a try, counting from 0. Its suffix is derived from the id,
+// so that a repeated launch claims the same name.
+func (l Launch) wantedName(id model.RunID, try int) string {
+	const alphabet = "bcdfghjklmnpqrstvwxz2456789" // no vowels, so no words
+	prefix := cmp.Or(l.Program.GenerateName, "run-")
+	if name := cmp.Or(l.Name, l.Program.Name); name != "" {
+		if try == 0 {
+			return name
+		}
+		prefix = prefixLike(name)
+	}
+	hash := sha256.Sum256(fmt.Appendf(nil, "%s/%d", id, try))
+	for _, b := range hash[:suffixLength] {
+		prefix += string(alphabet[int(b)%len(alphabet)])
+	}
+	return prefix
+}
+
+// prefixLike is a prefix for names like this one, with room for a suffix.
+func prefixLike(name string) string { return plain.Clip(name, maxNameLength-suffixLength-1) + "-" }

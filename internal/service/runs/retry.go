@@ -1,0 +1,150 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stile-workflows/stile/internal/core"
+	"github.com/stile-workflows/stile/internal/journal"
+	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/view"
+)
+
+// Retry has a run that has ended go on from where it failed.
+func (s *Service) Retry(ctx context.Context, name string, mending model.Mending) (model.RunID, error) {
+	id, _, err := s.retry(ctx, name, mending)
+	return id, err
+}
+
+// retry also returns remarks on what will not run again.
+func (s *Service) retry(ctx context.Context, name string, mending model.Mending) (model.RunID, []string, error) {
+	j, err := s.Load(ctx, name)
+	if err != nil {
+		return "", nil, err
+	}
+	submission := j.State.Submission
+	changes, remarks, err := s.planRetry(ctx, j, mending)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := s.tellStartedByHand(ctx, &submission); err != nil {
+		return "", nil, err
+	}
+	generation, err := j.Reopen(ctx, &changes, model.At(time.Now()))
+	if errors.Is(err, journal.ErrStale) {
+		return "", nil, justRetried(submission.Name)
+	} else if err != nil {
+		return "", nil, err
+	}
+	return submission.ID, remarks, s.home.Start(ctx, submission.ID, generation)
+}
+
+func (s *Service) planRetry(ctx context.Context, j *journal.Journal, mending model.Mending) (changes model.Changes, remarks []string, err error) {
+	name := j.State.Submission.Name
+	if err := mayRepeat(&j.State.Submission); err != nil {
+		return changes, nil, err
+	}
+	if !j.State.Status().Phase.Terminal() {
+		return changes, nil, Errorf(ErrConflict, "run %s has not ended yet; wait for it, or stop it", name)
+	}
+	if err := s.awaitLastEffects(ctx, j); err != nil {
+		return changes, nil, err
+	}
+	run, err := core.Load(j.State)
+	if err != nil {
+		return changes, nil, err
+	}
+	if changes, err = run.Restart(mending); err != nil {
+		return changes, nil, Errorf(ErrRefused, "run %s cannot be retried: %v", name, err)
+	}
+	if program := changes.Restart.Program; program != nil {
+		err = s.admit(program)
+	}
+	return changes, run.PassedOver(changes.Restart), err
+}
+
+func justRetried(name string) error {
+	return Errorf(ErrConflict, "run %s has just been retried by someone else", name)
+}
+
+// Correction is a request to retry a run, as a user makes it.
+type Correction struct {
+	// Mending has no Program: that is compiled from File, if there is one.
+	model.Mending
+	File    model.File
+	Library []model.File
+}
+
+// Mend retries a run, and returns it as it then stands.
+func (s *Service) Mend(ctx context.Context, name string, correction Correction) (receipt view.Receipt, err error) {
+	was, err := s.submission(ctx, name)
+	if err != nil {
+		return receipt, err
+	}
+	if len(correction.File.Data) > 0 || correction.File.Name != "" {
+		if correction.Program, receipt.Warnings, err = s.recompile(ctx, was.Program, correction); err != nil {
+			return receipt, err
+		}
+	}
+	if _, receipt.Notices, err = s.retry(ctx, was.Name, correction.Mending); err != nil {
+		return receipt, err
+	}
+	err = s.read(ctx, was.Name, func(r *reading) error {
+		receipt.Run = view.Of(r.journal.State, r.journal.Seq(), r.journal.State.Tries())
+		receipt.Status.Nodes = nil
+		return nil
+	})
+	return receipt, err
+}
+
+// recompile gives a corrected file the arguments, the entry point and the labels that the run had.
+func (s *Service) recompile(ctx context.Context, was *model.Program, correction Correction) (*model.Program, []model.Problem, error) {
+	submission := Submission{File: correction.File, Library: correction.Library, Labels: was.Labels}
+	if entry := was.Templates[was.Entry.Template]; entry != nil {
+		submission.Entrypoint = entry.Name
+	}
+	for _, argument := range was.Entry.Arguments.Parameters {
+		changed := slices.ContainsFunc(correction.Parameters, func(p model.Parameter) bool { return p.Name == argument.Name })
+		switch {
+		case argument.Value == nil || changed:
+		case argument.Verbatim:
+			submission.Data = append(submission.Data, model.Parameter{Name: argument.Name, Value: *argument.Value})
+		default:
+			submission.Parameters = append(submission.Parameters, model.Parameter{Name: argument.Name, Value: *argument.Value})
+		}
+	}
+	submission.Parameters = append(submission.Parameters, correction.Parameters...)
+	launch, warnings, err := s.Compile(ctx, submission)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, message := range passedOver(was, launch.Program, submission.Entrypoint, correction.Parameters) {
+		warnings = append(warnings, model.Problem{File: correction.File.Name, Warning: true, Message: message})
+	}
+	return launch.Program, warnings, nil
+}
+
+// passedOver tells of the entry point and the defaults that a corrected file changes, and that the run goes on without.
+func passedOver(was, is *model.Program, entry string, given []model.Parameter) (messages []string) {
+	if written := is.OverriddenEntry; written != "" && written != entry && written != was.OverriddenEntry {
+		messages = append(messages, fmt.Sprintf("the entrypoint is now %q, but the run goes on from %q; to start there, submit the file", written, entry))
+	}
+	before := map[string]*string{}
+	for _, argument := range was.Entry.Arguments.Parameters {
+		before[argument.Name] = cmp.Or(argument.Overridden, argument.Value)
+	}
+	for _, argument := range is.Entry.Arguments.Parameters {
+		name, written := argument.Name, argument.Overridden
+		_, isGiven := (&model.Values{Parameters: given}).Parameter(name)
+		if written == nil || isGiven || *written == *argument.Value || before[name] != nil && *written == *before[name] {
+			continue
+		}
+		messages = append(messages, fmt.Sprintf(
+			"the parameter %q is now %.200q by default, but the run keeps the value that it had; to change that, pass -p %[1]s=VALUE", name, *written))
+	}
+	return messages
+}

@@ -1,0 +1,43 @@
+package runs
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/stile-workflows/stile/internal/model"
+)
+
+// Schedules is what the service needs in order to run a schedule by hand.
+type Schedules interface {
+	// Complete makes a submission that of a run of the named schedule, by hand.
+	Complete(ctx context.Context, name string, given Submission) (Submission, error)
+	// StartedByHand is called before a user's run of a schedule is stored or retried, which may then fail.
+	StartedByHand(ctx context.Context, run *model.Submission) error
+}
+
+// schedule returns the name of the schedule that the submission's Template names, if it names one.
+func (s Submission) schedule() (name string, ok bool) {
+	kind, name, _ := strings.Cut(s.Template, "/")
+	ok = slices.Contains([]string{"cronwf", "cwf", "cronworkflow", "cronworkflows"}, strings.ToLower(kind))
+	return name, ok && name != "" && len(s.File.Data) == 0
+}
+
+// OfSchedule reports whether it runs a schedule by hand. Its Host then holds only what is to differ from the schedule's.
+func (s Submission) OfSchedule() bool {
+	_, ok := s.schedule()
+	return ok
+}
+
+func (s *Service) compileSchedule(ctx context.Context, name string, given Submission) (Launch, []model.Problem, error) {
+	if s.schedules == nil {
+		return Launch{}, nil, Errorf(ErrNotFound, "there is no schedule named %.80q", name)
+	}
+	submission, err := s.schedules.Complete(ctx, name, given)
+	if err != nil {
+		return Launch{}, nil, err
+	}
+	launch, warnings, err := s.Compile(ctx, submission)
+	launch.Owner = model.Owner{Kind: ScheduleKind, Name: name}
+	return launch, warnings, err
+}
