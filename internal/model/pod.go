@@ -214,6 +214,10 @@ type Volume struct {
 	Files map[string]string `json:"files,omitempty"`
 	// Outside is the claimName or the hostPath, which the user maps to a place of the home's.
 	Outside string `json:"outside,omitempty"`
+	// Type is a hostPath's, such as Directory or FileOrCreate.
+	Type string `json:"type,omitempty"`
+	// Inside is where a hostPath lies in Outside, once a home has made that the path which is mapped.
+	Inside string `json:"inside,omitempty"`
 	// Mode is that of its files, by default 0644.
 	Mode *uint32 `json:"mode,omitempty"`
 	// Texts has the files of a VolumeText, by path.
@@ -221,6 +225,9 @@ type Volume struct {
 	// Parts are the volumes, with no names, whose files a VolumeProjected holds.
 	Parts []Volume `json:"parts,omitempty"`
 }
+
+// IsFile reports whether it is a hostPath that must not be a folder.
+func (v Volume) IsFile() bool { return v.Type != "" && !strings.HasPrefix(v.Type, "Directory") }
 
 // Sources returns the parts of a projected volume, or else the volume itself.
 func (v Volume) Sources() []Volume {

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -56,6 +57,11 @@ func (c *checker) volume(volume model.Volume) {
 	case volume.Kind == model.VolumeHostPath && isOfMachine(volume.Outside):
 		c.refuse("a socket or a device of the host", "the volume %q is %s, a socket or a device of a node, which Fargate does not have; "+
 			"use a tool that does without it, such as kaniko to build images, or an emptyDir", volume.Name, volume.Outside)
+	case volume.IsFile() && c.known(volume.Type+volume.Outside):
+		folder := path.Dir(path.Clean(volume.Outside))
+		c.require(Need{Property: FargateVolumes, Value: folder},
+			"the volume %q is a file in %s, which this stack does not have; map that to EFS in the Volumes of the stack's Fargate",
+			volume.Name, folder)
 	case volume.Kind == model.VolumeClaim || volume.Kind == model.VolumeHostPath:
 		c.require(Need{Property: FargateVolumes, Value: volume.Outside},
 			"the volume %q is %s, which this stack does not have; map that to EFS in the Volumes of the stack's Fargate",

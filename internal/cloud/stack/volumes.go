@@ -31,7 +31,7 @@ func (f *Fargate) WithVolumes(task *model.Task) *model.Task {
 		if volume.Kind != model.VolumeHostPath || rest == "" {
 			continue
 		}
-		pod.Volumes[i].Outside = name
+		pod.Volumes[i].Outside, pod.Volumes[i].Inside = name, rest
 		for _, containers := range []*[]model.Container{&pod.Init, &pod.Containers, &pod.Sidecars} {
 			*containers = withSubPath(*containers, volume.Name, rest)
 		}

@@ -52,6 +52,20 @@ func TestAHostPathMayLieInsideAMappedOne(t *testing.T) {
 	}
 }
 
+func TestAFileOfTheHostNeedsItsFolderMapped(t *testing.T) {
+	with, task := *settings, taskWithHostPath("/data/app.conf", "")
+	task.Action.Pod.Volumes[0].Type = "File"
+	for mapped, fits := range map[string]bool{"/data": true, "/data/app.conf": false} {
+		with.Fargate = &Fargate{Images: []string{"app"}, Timeout: time.Hour, Volumes: map[string]Volume{mapped: {}}}
+		if err := with.Check(task); (err == nil) != fits {
+			t.Errorf("with %s mapped: got %v", mapped, err)
+		}
+		if inside := with.Fargate.WithVolumes(task).Action.Pod.Volumes[0].Inside; fits && inside != "app.conf" {
+			t.Errorf("the file is at %q", inside)
+		}
+	}
+}
+
 func TestOnlyTheOutermostHostPathsAreProposed(t *testing.T) {
 	var p Properties
 	for _, name := range []string{"/data/a", "/data", "/data/b", "/database", "data"} {

@@ -124,6 +124,7 @@ func (f furnisher) volume(written syntax.Volume) model.Volume {
 	case written.HostPath != nil:
 		f.expect(written.HostPath.At, "a hostPath", "path")
 		volume.Kind, volume.Outside = model.VolumeHostPath, f.text(written.HostPath.Path)
+		volume.Type = f.text(written.HostPath.Type)
 	case written.Secret != nil:
 		volume = joined(f.keyFiles(model.VolumeSecret, written.Secret.Name, written.Secret.KeyFiles))
 	case written.ConfigMap != nil:

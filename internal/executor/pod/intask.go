@@ -120,16 +120,23 @@ func (a *attempt) fillTaskVolumes(ctx context.Context) error {
 	for _, index := range layout.Used(a.pod) {
 		volume, dir := a.pod.Volumes[index], layout.Aside(index, false).Path
 		a.volumes[volume.Name] = dir
-		if layout.Shared(volume) {
-			continue
-		}
-		err := os.Chmod(dir, openToAll)
-		if err == nil {
-			err = a.fillVolume(ctx, dir, volume)
-		}
-		if err != nil {
+		if err := a.fillTaskVolume(ctx, dir, volume); err != nil {
 			return fmt.Errorf("the volume %q: %w", volume.Name, err)
 		}
 	}
 	return nil
+}
+
+func (a *attempt) fillTaskVolume(ctx context.Context, dir string, volume model.Volume) error {
+	if layout.Shared(volume) {
+		place, err := subPathOf(dir, volume.Inside)
+		if err != nil {
+			return err
+		}
+		return meetType(volume, place)
+	}
+	if err := os.Chmod(dir, openToAll); err != nil {
+		return err
+	}
+	return a.fillVolume(ctx, dir, volume)
 }

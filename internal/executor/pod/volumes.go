@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/stile-workflows/stile/internal/executor/pod/layout"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
@@ -44,7 +46,11 @@ func (a *attempt) makeVolumes(ctx context.Context) error {
 
 func (a *attempt) makeVolume(ctx context.Context, volume model.Volume) (string, error) {
 	if isOutside(volume) {
-		return findOutside(volume, a.task.Host)
+		place, err := findOutside(volume, a.task.Host)
+		if err != nil {
+			return "", err
+		}
+		return place, meetType(volume, place)
 	}
 	if volume.Kind == model.VolumeOfRun {
 		if !isName(volume.Name) {
@@ -64,6 +70,26 @@ func (a *attempt) makeVolume(ctx context.Context, volume model.Volume) (string, 
 		return "", err
 	}
 	return dir, os.Chmod(dir, openToAll)
+}
+
+// meetType sees that a hostPath is what its type says. A folder that may be absent is made when it is mounted.
+func meetType(volume model.Volume, place string) error {
+	info, err := os.Stat(place)
+	switch absent := errors.Is(err, fs.ErrNotExist); {
+	case volume.Type == "", absent && volume.Type == "DirectoryOrCreate":
+		return nil
+	case absent && volume.Type == "FileOrCreate":
+		file, err := os.OpenFile(place, os.O_CREATE|syscall.O_NOFOLLOW, 0o644)
+		if err != nil {
+			return err
+		}
+		return file.Close()
+	case absent || err == nil && info.IsDir() == volume.IsFile():
+		return fmt.Errorf("its hostPath has the type %s, and %s is mapped to no such thing; put one there, or change the type",
+			volume.Type, filepath.Join(volume.Outside, volume.Inside))
+	default:
+		return err
+	}
 }
 
 // openToAll lets a container's user write to a volume. The run's folder keeps the host's other users out.

@@ -102,3 +102,31 @@ func TestMountsStayInScratch(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostPathIsWhatItsTypeSays(t *testing.T) {
+	t.Parallel()
+	r, dir := newRig(t, RuntimeHost), t.TempDir()
+	must(t, os.WriteFile(dir+"/file", nil, 0o600))
+	for _, c := range []struct{ path, kind, test string }{
+		{"/data", "Directory", "-d"},
+		{"/data/file", "File", "-f"},
+		{"/data/file", "", "-f"},
+		{"/data/new/folder", "DirectoryOrCreate", "-d"},
+		{"/data/log", "FileOrCreate", "-f"},
+		{"/data/absent", "Directory", ""},
+		{"/data/absent", "File", ""},
+		{"/data/file", "DirectoryOrCreate", ""},
+		{"/data", "FileOrCreate", ""},
+	} {
+		container := shell("test " + c.test + " v")
+		container.Mounts = []model.Mount{{Volume: "v", Path: "v"}}
+		task := r.task(container)
+		task.Host.Volumes = map[string]string{"/data": dir}
+		task.Action.Pod.Volumes = []model.Volume{{Name: "v", Kind: model.VolumeHostPath, Outside: c.path, Type: c.kind}}
+		if c.test == "" {
+			r.expect(r.run(task), model.Error, model.ReasonCannotStart, "has the type "+c.kind)
+		} else {
+			r.output(task)
+		}
+	}
+}

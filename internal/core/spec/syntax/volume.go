@@ -111,8 +111,7 @@ type ClaimRef struct {
 type HostPath struct {
 	document.Place
 	Path text `key:"path"`
-	// It is whatever the user maps it to.
-	_ text `key:"type"`
+	Type text `key:"type"`
 }
 
 // VolumeClaim is a scratch folder of the whole run.
