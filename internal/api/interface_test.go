@@ -116,7 +116,7 @@ func retries(r *rig, s service.Interface) {
 	ctx := r.Context()
 	got(s.Submit(ctx, runs.Submission{File: fileOf(workflow(exiting)), Parameters: code("1")})).must(r)
 	r.await("w", ended)
-	receipt := got(s.Mend(ctx, "w", runs.Correction{Mending: model.Mending{Parameters: code("0")}})).must(r)
+	receipt := got(s.Retry(ctx, "w", runs.RetryRequest{RetryOptions: model.RetryOptions{Parameters: code("0")}})).must(r)
 	same(r, receipt.Status.Try, 2)
 	same(r, r.await("w", ended).Status.Phase, model.Succeeded)
 	same(r, got(s.Get(ctx, "w", runs.NodePage{Try: 1})).must(r).Status.Phase, model.Failed)

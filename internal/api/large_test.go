@@ -257,6 +257,6 @@ func (r *rig) approve() error {
 }
 
 func (r *rig) retry() error {
-	_, err := r.home.Mend(r.Context(), "w", runs.Correction{})
+	_, err := r.home.Retry(r.Context(), "w", runs.RetryRequest{})
 	return err
 }

@@ -19,8 +19,8 @@ func (s *server) retry(ctx context.Context, in *withBody[Mending]) (*body[view.R
 			return nil, newError(http.StatusForbidden, `skipping an approval, or a node that may hold one, needs the permission "approve" as well; with IAM, add /admin to the endpoint`)
 		}
 	}
-	return reply(fitReceipt(s.Service.Mend(ctx, in.Name, runs.Correction{
-		Mending: model.Mending{From: m.From, Skip: m.Skip, Outputs: m.Outputs, Parameters: m.Parameters, By: requestBy(ctx, "").By},
-		File:    m.File.file(), Library: files(m.Library),
+	return reply(fitReceipt(s.Service.Retry(ctx, in.Name, runs.RetryRequest{
+		RetryOptions: model.RetryOptions{From: m.From, Skip: m.Skip, Outputs: m.Outputs, Parameters: m.Parameters, By: requestBy(ctx, "").By},
+		File:         m.File.file(), Library: files(m.Library),
 	})))
 }

@@ -52,13 +52,13 @@ func (b *Batches) Fold(ctx context.Context, run *model.State) (launcher.Job, err
 		return nil, err
 	}
 	r, ending := b.runner(h, h.Round.laneOf(index), maxRefusals), failure{index, run.Submission.Name, run.Status().Verdict, run.Submission.ID}
-	if run.Restart != nil && ending.Verdict.Phase == model.Succeeded {
+	if run.Retry != nil && ending.Verdict.Phase == model.Succeeded {
 		if err := r.recount(ctx, index); err != nil {
 			return nil, err
 		}
 	}
 	l, err := r.settle(ctx, ending, index)
-	if err != nil || run.Restart != nil { // Whoever retries one row has not asked for the rest.
+	if err != nil || run.Retry != nil { // Whoever retries one row has not asked for the rest.
 		return nil, err
 	}
 	// After a crash, the seat has been handed on already, and its row may still need starting.

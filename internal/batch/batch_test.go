@@ -195,7 +195,7 @@ func TestRetryRunsOnlyTheFailedRowsWithTheMendedTemplate(t *testing.T) {
 	}
 
 	// A row whose run is mended by hand has not failed any more.
-	triggertest.Must(r.Retry(ctx, "b-5", model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}))(t)
+	triggertest.Must(r.Retry(ctx, "b-5", runs.RetryRequest{RetryOptions: model.RetryOptions{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}}))(t)
 	if _, err := r.b.Retry(ctx, "b"); !errors.Is(err, runs.ErrConflict) {
 		t.Fatalf("a retry while a row's run is retried: %v", err)
 	}

@@ -91,7 +91,7 @@ func TestRetryingAStoppedRowStartsNoOther(t *testing.T) {
 	first := triggertest.Must(r.Load(ctx, "b-1"))(t).State
 	first.Nodes = []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Failed}}}}
 	second := *first
-	second.Restart, second.Nodes = &model.Restart{}, []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Succeeded}}}}
+	second.Retry, second.Nodes = &model.RunRetry{}, []*model.Node{{Status: model.Status{Verdict: model.Verdict{Phase: model.Succeeded}}}}
 	triggertest.Must(r.b.Fold(ctx, first))(t)
 	if err := r.TellOwner(ctx, &second); err != nil || len(r.Names()) != 1 {
 		t.Fatalf("the runs are %q; %v", r.Names(), err)

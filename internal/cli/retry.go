@@ -14,7 +14,7 @@ import (
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// retryFlags say how to mend a run.
+// retryFlags say how to retry a run.
 type retryFlags struct {
 	from, parameters, outputs, templates []string
 	skip, file                           string
@@ -37,12 +37,12 @@ and do not run again. The tries before stay visible: see --try in 'get' and 'log
   stile retry release-x7k2p --file release.yaml`,
 		Args: arguments, ValidArgsFunction: a.completeArguments,
 		RunE: a.withSelected(&selected, func(ctx context.Context, _ service.Interface, names []string) error {
-			correction, err := f.read()
+			request, err := f.read()
 			if err != nil {
 				return err
 			}
 			return a.leaveGoing(ctx, func(ctx context.Context, backend service.Interface, name string) (view.Receipt, error) {
-				return f.mend(ctx, backend, name, correction)
+				return f.retry(ctx, backend, name, request)
 			}, names, then)
 		}),
 	}
@@ -72,7 +72,7 @@ func (f *retryFlags) register(command *cobra.Command) {
 	f.strict.register(command)
 }
 
-func (f *retryFlags) read() (c runs.Correction, err error) {
+func (f *retryFlags) read() (c runs.RetryRequest, err error) {
 	c.From, c.Skip, c.By = f.from, f.skip, userName()
 	if c.Parameters, err = runs.ReadPairs("--parameter", f.parameters); err != nil {
 		return c, err
@@ -92,19 +92,19 @@ func (f *retryFlags) read() (c runs.Correction, err error) {
 	return c, err
 }
 
-// mend retries one run, also from the nodes that the selector picks in it.
-func (f *retryFlags) mend(ctx context.Context, backend service.Interface, name string, correction runs.Correction) (view.Receipt, error) {
+// retry retries one run, also from the nodes that the selector picks in it.
+func (f *retryFlags) retry(ctx context.Context, backend service.Interface, name string, request runs.RetryRequest) (view.Receipt, error) {
 	if f.nodes.given() {
 		nodes, err := f.nodes.find(ctx, backend, name)
 		if err != nil {
 			return view.Receipt{}, err
 		}
-		correction.From = slices.Clone(correction.From)
+		request.From = slices.Clone(request.From)
 		for _, n := range nodes {
-			correction.From = append(correction.From, n.ID)
+			request.From = append(request.From, n.ID)
 		}
 	}
-	return backend.Mend(ctx, name, correction)
+	return backend.Retry(ctx, name, request)
 }
 
 // formatOrPair is an --output that also takes NAME=VALUE, any number of times.

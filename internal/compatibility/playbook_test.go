@@ -32,12 +32,12 @@ func (h *home) fillPlaybook() {
 	}
 	_, err := h.service.Launch(h.Context(), runs.Launch{Program: program, Name: "site"})
 	check(h.T, err)
-	_, err = h.service.Retry(h.Context(), "site", model.Mending{})
+	_, err = h.service.Retry(h.Context(), "site", runs.RetryRequest{})
 	check(h.T, err)
 }
 
 func (h *home) carryOnPlaybook() {
-	_, err := h.service.Retry(h.Context(), "site", model.Mending{})
+	_, err := h.service.Retry(h.Context(), "site", runs.RetryRequest{})
 	check(h.T, err)
 	h.expectPerformed("fail-on-h2 h2 H2")
 	if tries := h.expectRun("site", model.Failed, 5).Tries(); tries != 3 {

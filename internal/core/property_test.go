@@ -167,7 +167,7 @@ func TestRetryAfterTerminate(t *testing.T) {
 		if slices.ContainsFunc(state.Nodes, failedByItself) {
 			clear(succeeded) // what followed a failure may run again with it
 		}
-		if restart(state, model.Mending{}) != nil {
+		if restart(state, model.RetryOptions{}) != nil {
 			return // it had succeeded by then
 		}
 		finish(t, state, rehearsal.Cast{Reload: true, Observe: func(_ time.Time, plan *model.Plan) []rehearsal.Cue {

@@ -33,14 +33,14 @@ func TestARetriedRunEndsAsOneThatNeverFailed(t *testing.T) {
 		plain, state := rehearse(t, program, rehearsal.Cast{}), newState(program)
 		finish(t, state, outages(state, random))
 		for range random.IntN(3) {
-			retry(t, state, model.Mending{}, outages(state, random))
+			retry(t, state, model.RetryOptions{}, outages(state, random))
 		}
-		retry(t, state, model.Mending{}, rehearsal.Cast{Reload: true})
+		retry(t, state, model.RetryOptions{}, rehearsal.Cast{Reload: true})
 		if status := state.Status(); strings.Contains(status.Message, outage) {
 			t.Errorf("a failure that failed the run was kept: %s", status.Message)
 		}
 		if excused := brokenSteps(state); len(excused) > 0 {
-			retry(t, state, model.Mending{From: excused}, rehearsal.Cast{})
+			retry(t, state, model.RetryOptions{From: excused}, rehearsal.Cast{})
 		}
 		if diff := cmp.Diff(results(plain), results(state)); diff != "" || t.Failed() {
 			t.Fatalf("seed %d (-never failed +retried):\n%s\n%s", seed, diff, file.Data)
@@ -74,11 +74,11 @@ func outages(state *model.State, random *rand.Rand) rehearsal.Cast {
 	}
 }
 
-func retry(t *testing.T, state *model.State, mending model.Mending, cast rehearsal.Cast) {
-	if state.Status().Phase == model.Succeeded && len(mending.From) == 0 {
+func retry(t *testing.T, state *model.State, options model.RetryOptions, cast rehearsal.Cast) {
+	if state.Status().Phase == model.Succeeded && len(options.From) == 0 {
 		return
 	}
-	if err := restart(state, mending); err != nil {
+	if err := restart(state, options); err != nil {
 		t.Error(err)
 		return
 	}

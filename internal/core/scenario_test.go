@@ -92,11 +92,11 @@ func play(t *testing.T, parts map[string]string, reload bool) (trace string, out
 	rehearse()
 	for _, line := range lines(parts["retry"]) {
 		fmt.Fprintf(&p.trace, "retry %s\n", line)
-		mending := parseMending(line)
+		options := parseRetry(line)
 		if parts["mended"] != "" {
-			mending.Program = workflowtest.Compile(t, parts["mended"])
+			options.Program = workflowtest.Compile(t, parts["mended"])
 		}
-		if err := restart(p.state, mending); err != nil {
+		if err := restart(p.state, options); err != nil {
 			fmt.Fprintf(&p.trace, "refused: %v\n", err)
 		} else {
 			rehearse()
@@ -105,12 +105,12 @@ func play(t *testing.T, parts map[string]string, reload bool) (trace string, out
 	return p.trace.String(), workflowtest.Outcome(p.state)
 }
 
-func restart(state *model.State, mending model.Mending) error {
+func restart(state *model.State, options model.RetryOptions) error {
 	run, err := core.Load(state)
 	if err != nil {
 		return err
 	}
-	changes, err := run.Restart(mending)
+	changes, err := run.Retry(options)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func lines(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
 }
 
-func parseMending(line string) (m model.Mending) {
+func parseRetry(line string) (m model.RetryOptions) {
 	for word := range strings.FieldsSeq(line) {
 		name, value, ok := strings.Cut(word, "=")
 		output, isOutput := strings.CutPrefix(name, "out.")
@@ -195,7 +195,7 @@ func (p *player) cues(now time.Time) (cues []rehearsal.Cue) {
 				break
 			}
 			event.Node, event.Attempt = model.NodeID(i), p.state.Nodes[i].Status.Attempt
-			event.Outputs = &model.Outputs{Values: model.Values{Parameters: parseMending(p.script[0]).Parameters}}
+			event.Outputs = &model.Outputs{Values: model.Values{Parameters: parseRetry(p.script[0]).Parameters}}
 		}
 		cues, p.script = append(cues, rehearsal.Cue{After: p.start.Add(at).Sub(now), Event: event}), p.script[1:]
 	}

@@ -100,12 +100,12 @@ func (m *meddler) expectClean() {
 
 // retry reports false if the request is refused.
 func (m *meddler) retry() bool {
-	var mending model.Mending
+	var options model.RetryOptions
 	switch name := m.state.NodeName(model.NodeID(m.IntN(len(m.state.Nodes)))); m.IntN(3) {
 	case 0:
-		mending.From = []string{name}
+		options.From = []string{name}
 	case 1:
-		mending.Skip = name
+		options.Skip = name
 	}
-	return restart(m.state, mending) == nil && restart(m.recorded, mending) == nil
+	return restart(m.state, options) == nil && restart(m.recorded, options) == nil
 }

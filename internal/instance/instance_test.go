@@ -171,7 +171,7 @@ func TestAPlanIsNotRepeatedOutsideItsInstance(t *testing.T) {
 	b := newBench(t)
 	run := b.change(apply(1)).Run
 	b.DriveAll()
-	_, retry := b.Retry(t.Context(), run, model.Mending{From: []string{"a"}})
+	_, retry := b.Retry(t.Context(), run, runs.RetryRequest{RetryOptions: model.RetryOptions{From: []string{"a"}}})
 	_, resubmit := b.Resubmit(t.Context(), run, runs.Resubmission{})
 	for _, err := range []error{retry, resubmit} {
 		if !errors.Is(err, runs.ErrRefused) || !strings.Contains(err.Error(), "stile instance apply") {

@@ -51,8 +51,8 @@ func add(t *testing.T, j *journal.Journal, values ...string) error {
 
 func expectStored(t *testing.T, runs *journal.Runs, j *journal.Journal) {
 	t.Helper()
-	// Each try's program is in the state itself; a snapshot may repeat it in the restart.
-	if diff := cmp.Diff(j.State, load(t, runs).State, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(model.Restart{}, "Program")); diff != "" {
+	// Each try's program is in the state itself; a snapshot may repeat it in the retry.
+	if diff := cmp.Diff(j.State, load(t, runs).State, cmpopts.EquateEmpty(), cmpopts.IgnoreFields(model.RunRetry{}, "Program")); diff != "" {
 		t.Errorf("state (-live +loaded):\n%.3000s", diff)
 	}
 }
@@ -77,9 +77,9 @@ func TestSnapshotsHoldEveryTry(t *testing.T) {
 			check(t, j.Checkpoint(t.Context(), time.Now()))
 		}
 		expectStored(t, runs, j)
-		restart := &model.Changes{Restart: &model.Restart{Program: &model.Program{Name: fmt.Sprint(try)}, LastAttempt: try}}
-		check(t, j.State.Apply(restart))
-		check(t, j.Append(t.Context(), restart))
+		retry := &model.Changes{Retry: &model.RunRetry{Program: &model.Program{Name: fmt.Sprint(try)}, LastAttempt: try}}
+		check(t, j.State.Apply(retry))
+		check(t, j.Append(t.Context(), retry))
 	}
 	if row, err := runs.Summaries.Get(t.Context(), "r"); err != nil || row.Value.SnapshotSeq < 15 {
 		t.Errorf("no snapshot was taken after a restart: %+v, %v", row.Value, err)
@@ -131,7 +131,7 @@ func TestARunThatWasDeletedMeanwhileIsNotReopened(t *testing.T) {
 	check(t, err)
 	_, err = runs.Summaries.Put(t.Context(), "r", store.Any, journal.Summary{Deleted: true})
 	check(t, err)
-	_, err = j.Reopen(t.Context(), &model.Changes{Restart: &model.Restart{}}, 1)
+	_, err = j.Retry(t.Context(), &model.Changes{Retry: &model.RunRetry{}}, 1)
 	if open, _ := runs.IsOpen(t.Context(), "r"); open || !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("it is open: %v, and the error is %v", open, err)
 	}

@@ -30,15 +30,15 @@ func unwind(state *model.State) (model.Submission, []model.Changes) {
 	submission := state.Submission
 	var tries []model.Changes
 	for i, try := range state.Earlier {
-		tries = append(tries, model.Changes{Created: try.Nodes, Restart: &model.Restart{Program: try.Program}})
+		tries = append(tries, model.Changes{Created: try.Nodes, Retry: &model.RunRetry{Program: try.Program}})
 		if i == 0 {
-			submission.Program, tries[0].Restart = try.Program, nil
+			submission.Program, tries[0].Retry = try.Program, nil
 		}
 	}
 	current := model.Changes{Created: state.Nodes, Control: &state.Control, Globals: state.Globals, Secrets: state.Secrets}
-	if state.Restart != nil {
-		current.Restart = new(*state.Restart)
-		current.Restart.Program = state.Submission.Program
+	if state.Retry != nil {
+		current.Retry = new(*state.Retry)
+		current.Retry.Program = state.Submission.Program
 	}
 	return submission, append(tries, current)
 }

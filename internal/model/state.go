@@ -64,9 +64,9 @@ type State struct {
 	Control Control `cbor:"3,keyasint,omitzero"`
 	// Globals are the outputs that nodes published under a globalName.
 	Globals Values `cbor:"4,keyasint,omitzero"`
-	// Earlier has the tries before this one, which Restart began.
-	Earlier []Try    `cbor:"5,keyasint,omitempty"`
-	Restart *Restart `cbor:"6,keyasint,omitempty"`
+	// Earlier has the tries before this one, which Retry began.
+	Earlier []Try     `cbor:"5,keyasint,omitempty"`
+	Retry   *RunRetry `cbor:"6,keyasint,omitempty"`
 	// Secrets are those that have got into the values of any try. They are masked in all that is shown.
 	Secrets []string `cbor:"20,keyasint,omitempty"`
 	// Unread marks what stands in for a run whose journal cannot be read. Any of its steps may have run.
@@ -102,11 +102,11 @@ const (
 
 // Changes is what one pass did to a State.
 type Changes struct {
-	// Restart, if set, comes before the rest.
-	Restart *Restart `cbor:"5,keyasint,omitempty"`
-	Created []*Node  `cbor:"1,keyasint,omitempty"`
-	Updated []Update `cbor:"2,keyasint,omitempty"`
-	Control *Control `cbor:"3,keyasint,omitempty"`
+	// Retry, if set, comes before the rest.
+	Retry   *RunRetry `cbor:"5,keyasint,omitempty"`
+	Created []*Node   `cbor:"1,keyasint,omitempty"`
+	Updated []Update  `cbor:"2,keyasint,omitempty"`
+	Control *Control  `cbor:"3,keyasint,omitempty"`
 	// Globals are those set in this pass.
 	Globals Values `cbor:"4,keyasint,omitzero"`
 	// Secrets are those that are new to the run.
@@ -122,13 +122,13 @@ type Update struct {
 // Empty reports whether there is nothing to record.
 func (c *Changes) Empty() bool {
 	return len(c.Created)+len(c.Updated)+len(c.Globals.Parameters)+len(c.Globals.Artifacts) == 0 &&
-		len(c.Secrets) == 0 && c.Control == nil && c.Restart == nil
+		len(c.Secrets) == 0 && c.Control == nil && c.Retry == nil
 }
 
 // Apply adds recorded changes to the state.
 func (s *State) Apply(c *Changes) error {
-	if c.Restart != nil {
-		s.restart(c.Restart)
+	if c.Retry != nil {
+		s.retry(c.Retry)
 	}
 	for _, n := range c.Created {
 		if int(n.ID) != len(s.Nodes) || n.Parent < 0 || n.Parent > n.ID {

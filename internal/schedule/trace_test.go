@@ -43,7 +43,7 @@ func retriedRig(t *testing.T, policy string) (r *rig, run string) {
 	r.fire(hour(0), Started)
 	r.DriveAll()
 	run = r.Names()[0]
-	triggertest.Must(r.Retry(t.Context(), run, model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}))(t)
+	triggertest.Must(r.Retry(t.Context(), run, runs.RetryRequest{RetryOptions: model.RetryOptions{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}}))(t)
 	return r, run
 }
 
@@ -69,7 +69,7 @@ func TestARunThatLeftTheHistoryIsKeptIfItsRetryComesBack(t *testing.T) {
 		r.DriveAll()
 		names := r.Names()
 		time.Sleep(linger / 2)
-		triggertest.Must(r.Retry(t.Context(), names[0], model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}))(t)
+		triggertest.Must(r.Retry(t.Context(), names[0], runs.RetryRequest{RetryOptions: model.RetryOptions{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}}))(t)
 		r.DriveAll()
 		time.Sleep(linger)
 		if err := r.Expire(t.Context()); err != nil || !slices.Equal(r.Names(), names) {

@@ -26,7 +26,7 @@ type Interface interface {
 type Runs interface {
 	Submit(ctx context.Context, submission runs.Submission) (view.Receipt, error)
 	Resubmit(ctx context.Context, run string, request runs.Resubmission) (view.Receipt, error)
-	Mend(ctx context.Context, run string, correction runs.Correction) (view.Receipt, error)
+	Retry(ctx context.Context, run string, request runs.RetryRequest) (view.Receipt, error)
 
 	Get(ctx context.Context, run string, page runs.NodePage) (*view.Run, error)
 	Runs(ctx context.Context, filter runs.Filter) (view.List, error)

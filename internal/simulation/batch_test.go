@@ -173,13 +173,13 @@ func (b *batchUser) judge(round int) bool {
 
 // retryARow may retry a failed run by hand, so that it succeeds.
 func (b *batchUser) retryARow() bool {
-	runs := b.ledger.all()
-	i := slices.IndexFunc(runs, func(r storedRun) bool { return r.Status().Reason == model.ReasonExitCode })
+	stored := b.ledger.all()
+	i := slices.IndexFunc(stored, func(r storedRun) bool { return r.Status().Reason == model.ReasonExitCode })
 	if i < 0 || b.ttlStrategy != "" || b.chance(0.5) {
 		return true
 	}
 	_ = b.once(func(ctx context.Context, h *service.Service) error {
-		_, err := h.Retry(ctx, runs[i].Submission.Name, model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}})
+		_, err := h.Retry(ctx, stored[i].Submission.Name, runs.RetryRequest{RetryOptions: model.RetryOptions{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}})
 		return err
 	})
 	return b.judge(0)

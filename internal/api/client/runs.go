@@ -41,8 +41,8 @@ func (c *Client) Resubmit(ctx context.Context, name string, r runs.Resubmission)
 	return receipt(ctx, c, to(api.ResubmitRun, name).withBody(api.Resubmission{Parameters: r.Parameters}).withKey(r.Key))
 }
 
-// Mend retries a run.
-func (c *Client) Mend(ctx context.Context, name string, m runs.Correction) (view.Receipt, error) {
+// Retry retries a run.
+func (c *Client) Retry(ctx context.Context, name string, m runs.RetryRequest) (view.Receipt, error) {
 	return receipt(ctx, c, to(api.RetryRun, name).withBody(api.Mending{
 		From: m.From, Skip: m.Skip, Outputs: m.Outputs, Parameters: m.Parameters, File: api.SourceOf(m.File), Library: api.SourcesOf(m.Library),
 	}))

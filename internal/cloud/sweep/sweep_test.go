@@ -246,7 +246,7 @@ func (a *account) expectStopped(task *model.Task, want bool) {
 func expectRetriable(a *account, state *model.State) {
 	run, err := core.Load(state)
 	a.check(err)
-	changes, err := run.Restart(model.Mending{})
+	changes, err := run.Retry(model.RetryOptions{})
 	a.check(err)
 	a.check(state.Apply(&changes))
 	if _, err := rehearsal.Run(state, time.Now(), rehearsal.Cast{Perform: workflowtest.Perform}); err != nil || state.Status().Phase != model.Succeeded {

@@ -184,7 +184,7 @@ func TestRetryingAPlaybookRepeatsOnlyWhatFailed(t *testing.T) {
 		t.Errorf("the message is %q, want %q; the recap is %v", got, want, state.Recap())
 	}
 	run, _ := core.Load(state)
-	changes, err := run.Restart(model.Mending{})
+	changes, err := run.Retry(model.RetryOptions{})
 	if err != nil || state.Apply(&changes) != nil {
 		t.Fatal(err)
 	}
@@ -214,7 +214,7 @@ func TestRetryingAPlaybookCleansUpAgainOnlyWhereItFailed(t *testing.T) {
 		return model.Verdict{Phase: model.Succeeded}
 	}}.drive(t, state)
 	run, _ := core.Load(state)
-	changes, err := run.Restart(model.Mending{})
+	changes, err := run.Retry(model.RetryOptions{})
 	if err != nil || state.Apply(&changes) != nil {
 		t.Fatal(err)
 	}
@@ -240,7 +240,7 @@ func TestARescuedFailureStaysOnlyIfItsHostWentOn(t *testing.T) {
 		return model.Verdict{Phase: model.Succeeded}
 	}}.drive(t, state)
 	run, _ := core.Load(state)
-	changes, err := run.Restart(model.Mending{})
+	changes, err := run.Retry(model.RetryOptions{})
 	if err != nil || state.Apply(&changes) != nil {
 		t.Fatal(err)
 	}
@@ -287,7 +287,7 @@ func TestATaskThatIsMarkedAsDoneRegistersAndNeverRuns(t *testing.T) {
 				return model.Verdict{Phase: model.Succeeded}
 			}}.drive(t, state)
 			run, _ := core.Load(state)
-			changes, err := run.Restart(model.Mending{Skip: "restart(h1)", Outputs: []model.Parameter{{Name: "result", Value: given}}})
+			changes, err := run.Retry(model.RetryOptions{Skip: "restart(h1)", Outputs: []model.Parameter{{Name: "result", Value: given}}})
 			if err != nil || state.Apply(&changes) != nil {
 				t.Fatal(err)
 			}

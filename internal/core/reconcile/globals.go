@@ -36,11 +36,11 @@ func newGlobalHistory(state *model.State) globalHistory {
 			h.published = max(h.published, n.Status.Published)
 		}
 	}
-	if state.Restart == nil {
+	if state.Retry == nil {
 		return h
 	}
 	var writes []globalWrite
-	for _, kept := range state.Restart.Kept {
+	for _, kept := range state.Retry.Kept {
 		for _, global := range kept.Globals {
 			writes = append(writes, globalWrite{global, state.Earlier[kept.Try].Nodes[kept.Node]})
 		}

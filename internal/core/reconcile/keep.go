@@ -95,7 +95,7 @@ func (t *nextTry) unreached() (list []model.Kept) {
 			reached[p] = n
 		}
 	}
-	for _, kept := range t.state.Restart.Kept {
+	for _, kept := range t.state.Retry.Kept {
 		own := t.history.nodes[earlierNode{kept.Try, kept.Node}]
 		above := own
 		for reached[above] == nil {

@@ -105,7 +105,7 @@ func (r *Run) endsByHand(n *node) bool {
 	}
 	r.begin(n)
 	r.edit(n).Outputs = *p.byHand
-	message := explain("marked as done", &model.Event{By: r.state.Restart.By})
+	message := explain("marked as done", &model.Event{By: r.state.Retry.By})
 	verdict := model.Verdict{Phase: model.Succeeded, Reason: model.ReasonDoneByHand, Message: message}
 	if n.Kind.Leaf() && n.Kind != model.KindModule {
 		verdict = r.completeOutputs(n, verdict)

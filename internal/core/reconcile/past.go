@@ -3,7 +3,7 @@ package reconcile
 import "github.com/stile-workflows/stile/internal/model"
 
 // past is a node of an earlier try that this one takes something from: one that
-// model.Restart lists, or one above it.
+// model.RunRetry lists, or one above it.
 type past struct {
 	*model.Node
 	try     int
@@ -45,10 +45,10 @@ type history struct {
 
 func newHistory(state *model.State) history {
 	h := history{tries: state.Earlier, program: state.Submission.Program, nodes: map[earlierNode]*past{}}
-	if state.Restart == nil {
+	if state.Retry == nil {
 		return h
 	}
-	for _, kept := range state.Restart.Kept {
+	for _, kept := range state.Retry.Kept {
 		p := h.add(kept.Try, kept.Node, kept.How == model.KeepWhole)
 		for above := p; above != nil && !above.sameMoment && kept.How != model.KeepNothing; above = above.parent {
 			above.sameMoment = true

@@ -8,10 +8,10 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// PassedOver tells what a user might expect a restart to run again, and it will not: the
-// failures that stay, and the kept steps that a corrected definition changes. Call it before applying the restart.
-func (r *Run) PassedOver(restart *model.Restart) []string {
-	return keptSteps{&r.tree, restart.Kept}.remarks(cmp.Or(restart.Program, r.program))
+// PassedOver tells what a user might expect a retry to run again, and it will not: the
+// failures that stay, and the kept steps that a corrected definition changes. Call it before applying the retry.
+func (r *Run) PassedOver(retry *model.RunRetry) []string {
+	return keptSteps{&r.tree, retry.Kept}.remarks(cmp.Or(retry.Program, r.program))
 }
 
 func (k keptSteps) remarks(program *model.Program) (remarks []string) {

@@ -9,41 +9,41 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// Restart works out the changes that retry a run which has ended. Its error
+// Retry works out the changes that retry a run which has ended. Its error
 // says what is wrong with the request. The Run is of no use once they are applied.
-func (r *Run) Restart(mending model.Mending) (model.Changes, error) {
-	restart, err := newNextTry(&r.evaluator, &r.history).plan(mending)
-	return model.Changes{Restart: restart}, err
+func (r *Run) Retry(options model.RetryOptions) (model.Changes, error) {
+	retry, err := newNextTry(&r.evaluator, &r.history).plan(options)
+	return model.Changes{Retry: retry}, err
 }
 
-func (t *nextTry) plan(mending model.Mending) (*model.Restart, error) {
+func (t *nextTry) plan(options model.RetryOptions) (*model.RunRetry, error) {
 	switch phase := t.state.Status().Phase; {
 	case !phase.Terminal():
 		return nil, errors.New("it has not ended yet")
-	case phase == model.Succeeded && len(mending.From) == 0:
+	case phase == model.Succeeded && len(options.From) == 0:
 		return nil, errors.New("it succeeded; name a step to run again from")
 	}
-	kept, err := t.keep(mending)
+	kept, err := t.keep(options)
 	if err != nil {
 		return nil, err
 	}
-	if err := (keptSteps{&t.tree, kept}).checkVolumes(mending.Program != nil); err != nil {
+	if err := (keptSteps{&t.tree, kept}).checkVolumes(options.Program != nil); err != nil {
 		return nil, err
 	}
-	restart := &model.Restart{By: mending.By, Kept: kept, LastAttempt: t.lastAttempt()}
-	if mending.Program == nil && len(mending.Parameters) == 0 {
-		return restart, nil
+	retry := &model.RunRetry{By: options.By, Kept: kept, LastAttempt: t.lastAttempt()}
+	if options.Program == nil && len(options.Parameters) == 0 {
+		return retry, nil
 	}
-	restart.Program, err = cmp.Or(mending.Program, t.program).WithParameters(mending.Parameters)
-	if err == nil && mending.Program != nil {
-		err = keptSteps{&t.tree, kept}.checkFit(restart.Program)
+	retry.Program, err = cmp.Or(options.Program, t.program).WithParameters(options.Parameters)
+	if err == nil && options.Program != nil {
+		err = keptSteps{&t.tree, kept}.checkFit(retry.Program)
 	}
-	return restart, err
+	return retry, err
 }
 
 // keep lists what the next try takes from this one, and from those before it.
-func (t *nextTry) keep(mending model.Mending) ([]model.Kept, error) {
-	for _, name := range mending.From {
+func (t *nextTry) keep(options model.RetryOptions) ([]model.Kept, error) {
+	for _, name := range options.From {
 		named, err := t.named(name)
 		if err != nil {
 			return nil, err
@@ -52,13 +52,13 @@ func (t *nextTry) keep(mending model.Mending) ([]model.Kept, error) {
 			t.from[n.retried()] = true
 		}
 	}
-	if mending.Skip == "" {
-		if len(mending.Outputs) > 0 {
+	if options.Skip == "" {
+		if len(options.Outputs) > 0 {
 			return nil, errors.New("outputs are for a step that is marked as done; name the step")
 		}
 		return t.list(), nil
 	}
-	byHand, err := t.doneByHand(mending.Skip, mending.Outputs)
+	byHand, err := t.doneByHand(options.Skip, options.Outputs)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +100,10 @@ func (t *nextTry) lastAttempt() int {
 }
 
 func (t *tree) attemptsBefore() int {
-	if t.state.Restart == nil {
+	if t.state.Retry == nil {
 		return 0
 	}
-	return t.state.Restart.LastAttempt
+	return t.state.Retry.LastAttempt
 }
 
 func (t *nextTry) doneByHand(name string, given []model.Parameter) (model.Kept, error) {

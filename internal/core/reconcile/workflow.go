@@ -13,7 +13,7 @@ func (r *Run) createWorkflow() {
 	n := r.create(nil, model.RoleCall, 0, "")
 	n.Kind, n.Hidden = model.KindWorkflow, true
 	r.note(model.ConditionInitialized, "")
-	r.setPaused(r.program.Suspended && r.state.Restart == nil)
+	r.setPaused(r.program.Suspended && r.state.Retry == nil)
 	if err := r.prepare(n, r.prepareWorkflow); err != nil {
 		r.finishWorkflow(evaluationError(err))
 	}

@@ -17,7 +17,7 @@ func TestARetriedRunExpiresByItsLastTry(t *testing.T) {
 		run := h.launch(ttl+strings.Replace(exitWithParameter, `"0"`, `"1"`, 1), runs.Launch{})
 		h.drive(run.ID)
 		time.Sleep(time.Minute)
-		_, err := h.Retry(t.Context(), run.Name, model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}})
+		_, err := h.Retry(t.Context(), run.Name, runs.RetryRequest{RetryOptions: model.RetryOptions{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}})
 		h.expect(err, nil)
 		h.drive(run.ID)
 		for _, want := range []error{nil, runs.ErrNotFound} {

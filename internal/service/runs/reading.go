@@ -113,7 +113,7 @@ func (r *reading) note(entries []model.Changes) {
 		for _, update := range entry.Updated {
 			touch(update.ID)
 		}
-		if seq--; entry.Restart != nil {
+		if seq--; entry.Retry != nil {
 			try--
 		}
 	}

@@ -14,36 +14,30 @@ import (
 	"github.com/stile-workflows/stile/internal/view"
 )
 
-// Retry has a run that has ended go on from where it failed.
-func (s *Service) Retry(ctx context.Context, name string, mending model.Mending) (model.RunID, error) {
-	id, _, err := s.retry(ctx, name, mending)
-	return id, err
-}
-
-// retry also returns remarks on what will not run again.
-func (s *Service) retry(ctx context.Context, name string, mending model.Mending) (model.RunID, []string, error) {
+// beginTry has a run that has ended go on from where it failed, and returns remarks on what will not run again.
+func (s *Service) beginTry(ctx context.Context, name string, options model.RetryOptions) ([]string, error) {
 	j, err := s.Load(ctx, name)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	submission := j.State.Submission
-	changes, remarks, err := s.planRetry(ctx, j, mending)
+	changes, remarks, err := s.planRetry(ctx, j, options)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	if err := s.tellStartedByHand(ctx, &submission); err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	generation, err := j.Reopen(ctx, &changes, model.At(time.Now()))
+	generation, err := j.Retry(ctx, &changes, model.At(time.Now()))
 	if errors.Is(err, journal.ErrStale) {
-		return "", nil, justRetried(submission.Name)
+		return nil, justRetried(submission.Name)
 	} else if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	return submission.ID, remarks, s.home.Start(ctx, submission.ID, generation)
+	return remarks, s.home.Start(ctx, submission.ID, generation)
 }
 
-func (s *Service) planRetry(ctx context.Context, j *journal.Journal, mending model.Mending) (changes model.Changes, remarks []string, err error) {
+func (s *Service) planRetry(ctx context.Context, j *journal.Journal, options model.RetryOptions) (changes model.Changes, remarks []string, err error) {
 	name := j.State.Submission.Name
 	if err := mayRepeat(&j.State.Submission); err != nil {
 		return changes, nil, err
@@ -58,39 +52,39 @@ func (s *Service) planRetry(ctx context.Context, j *journal.Journal, mending mod
 	if err != nil {
 		return changes, nil, err
 	}
-	if changes, err = run.Restart(mending); err != nil {
+	if changes, err = run.Retry(options); err != nil {
 		return changes, nil, Errorf(ErrRefused, "run %s cannot be retried: %v", name, err)
 	}
-	if program := changes.Restart.Program; program != nil {
+	if program := changes.Retry.Program; program != nil {
 		err = s.admit(program)
 	}
-	return changes, run.PassedOver(changes.Restart), err
+	return changes, run.PassedOver(changes.Retry), err
 }
 
 func justRetried(name string) error {
 	return Errorf(ErrConflict, "run %s has just been retried by someone else", name)
 }
 
-// Correction is a request to retry a run, as a user makes it.
-type Correction struct {
-	// Mending has no Program: that is compiled from File, if there is one.
-	model.Mending
+// RetryRequest is a request to retry a run, as a user makes it.
+type RetryRequest struct {
+	// RetryOptions has no Program: that is compiled from File, if there is one.
+	model.RetryOptions
 	File    model.File
 	Library []model.File
 }
 
-// Mend retries a run, and returns it as it then stands.
-func (s *Service) Mend(ctx context.Context, name string, correction Correction) (receipt view.Receipt, err error) {
+// Retry has a run that has ended go on from where it failed, and returns it as it then stands.
+func (s *Service) Retry(ctx context.Context, name string, request RetryRequest) (receipt view.Receipt, err error) {
 	was, err := s.submission(ctx, name)
 	if err != nil {
 		return receipt, err
 	}
-	if len(correction.File.Data) > 0 || correction.File.Name != "" {
-		if correction.Program, receipt.Warnings, err = s.recompile(ctx, was.Program, correction); err != nil {
+	if len(request.File.Data) > 0 || request.File.Name != "" {
+		if request.Program, receipt.Warnings, err = s.recompile(ctx, was.Program, request); err != nil {
 			return receipt, err
 		}
 	}
-	if _, receipt.Notices, err = s.retry(ctx, was.Name, correction.Mending); err != nil {
+	if receipt.Notices, err = s.beginTry(ctx, was.Name, request.RetryOptions); err != nil {
 		return receipt, err
 	}
 	err = s.read(ctx, was.Name, func(r *reading) error {
@@ -102,13 +96,13 @@ func (s *Service) Mend(ctx context.Context, name string, correction Correction) 
 }
 
 // recompile gives a corrected file the arguments, the entry point and the labels that the run had.
-func (s *Service) recompile(ctx context.Context, was *model.Program, correction Correction) (*model.Program, []model.Problem, error) {
-	submission := Submission{File: correction.File, Library: correction.Library, Labels: was.Labels}
+func (s *Service) recompile(ctx context.Context, was *model.Program, request RetryRequest) (*model.Program, []model.Problem, error) {
+	submission := Submission{File: request.File, Library: request.Library, Labels: was.Labels}
 	if entry := was.Templates[was.Entry.Template]; entry != nil {
 		submission.Entrypoint = entry.Name
 	}
 	for _, argument := range was.Entry.Arguments.Parameters {
-		changed := slices.ContainsFunc(correction.Parameters, func(p model.Parameter) bool { return p.Name == argument.Name })
+		changed := slices.ContainsFunc(request.Parameters, func(p model.Parameter) bool { return p.Name == argument.Name })
 		switch {
 		case argument.Value == nil || changed:
 		case argument.Verbatim:
@@ -117,13 +111,13 @@ func (s *Service) recompile(ctx context.Context, was *model.Program, correction 
 			submission.Parameters = append(submission.Parameters, model.Parameter{Name: argument.Name, Value: *argument.Value})
 		}
 	}
-	submission.Parameters = append(submission.Parameters, correction.Parameters...)
+	submission.Parameters = append(submission.Parameters, request.Parameters...)
 	launch, warnings, err := s.Compile(ctx, submission)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, message := range passedOver(was, launch.Program, submission.Entrypoint, correction.Parameters) {
-		warnings = append(warnings, model.Problem{File: correction.File.Name, Warning: true, Message: message})
+	for _, message := range passedOver(was, launch.Program, submission.Entrypoint, request.Parameters) {
+		warnings = append(warnings, model.Problem{File: request.File.Name, Warning: true, Message: message})
 	}
 	return launch.Program, warnings, nil
 }

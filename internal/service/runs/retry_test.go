@@ -17,12 +17,12 @@ import (
 func TestRetryGoesOnFromTheFailure(t *testing.T) {
 	h := newHome(t)
 	run := h.launch(strings.Replace(exitWithParameter, `"0"`, `"1"`, 1), runs.Launch{})
-	mending := model.Mending{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}
-	_, err := h.Retry(t.Context(), "w", mending)
+	options := model.RetryOptions{Parameters: []model.Parameter{{Name: "code", Value: "0"}}}
+	_, err := h.Retry(t.Context(), "w", runs.RetryRequest{RetryOptions: options})
 	h.expect(err, runs.ErrConflict)
 	h.drive(run.ID)
 	h.expect(h.runs.Post(t.Context(), run.ID, model.Event{Kind: model.EventTerminate}), nil) // came too late
-	_, err = h.Retry(t.Context(), "w", mending)
+	_, err = h.Retry(t.Context(), "w", runs.RetryRequest{RetryOptions: options})
 	h.expect(err, nil)
 
 	state := h.drive(run.ID)
@@ -49,7 +49,7 @@ func TestARunThatHasEndedIsTakenOnceItCloses(t *testing.T) {
 			return h.Delete(h.Context(), "w")
 		},
 		"retry": func(h *home) error {
-			_, err := h.Retry(h.Context(), "w", model.Mending{From: []string{"two"}})
+			_, err := h.Retry(h.Context(), "w", runs.RetryRequest{RetryOptions: model.RetryOptions{From: []string{"two"}}})
 			return err
 		},
 	} {
@@ -73,7 +73,7 @@ func TestARunThatDoesNotCloseIsRefusedWithWhatToDo(t *testing.T) {
 		h := newHome(t)
 		run := h.launch(exitWithParameter, runs.Launch{})
 		h.ended = func() {
-			_, err := h.Retry(t.Context(), "w", model.Mending{From: []string{"two"}})
+			_, err := h.Retry(t.Context(), "w", runs.RetryRequest{RetryOptions: model.RetryOptions{From: []string{"two"}}})
 			for _, err := range []error{err, h.Delete(t.Context(), "w")} {
 				if h.expect(err, runs.ErrConflict); !strings.Contains(err.Error(), "stile continue w") {
 					t.Errorf("got %v", err)
@@ -109,12 +109,12 @@ func TestARetryThatIsOvertakenLeavesTheRunClosed(t *testing.T) {
 	h := triggertest.New(t)
 	run := triggertest.Must(h.Launch(t.Context(), runs.Launch{Program: workflowtest.Compile(t, exitWithParameter)}))(t)
 	h.DriveAll()
-	again := model.Mending{From: []string{"two"}}
+	again := model.RetryOptions{From: []string{"two"}}
 	h.Store.BeforeReading("open", func() {
-		triggertest.Must(h.Retry(t.Context(), run.Name, again))(t)
+		triggertest.Must(h.Retry(t.Context(), run.Name, runs.RetryRequest{RetryOptions: again}))(t)
 		h.DriveAll()
 	})
-	if _, err := h.Retry(t.Context(), run.Name, again); !errors.Is(err, runs.ErrConflict) || len(h.Open()) > 0 {
+	if _, err := h.Retry(t.Context(), run.Name, runs.RetryRequest{RetryOptions: again}); !errors.Is(err, runs.ErrConflict) || len(h.Open()) > 0 {
 		t.Errorf("got %v, and %v are open", err, h.Open())
 	}
 }

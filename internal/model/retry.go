@@ -15,8 +15,8 @@ type Try struct {
 	Nodes   []*Node  `cbor:"2,keyasint"`
 }
 
-// Restart begins a new try.
-type Restart struct {
+// RunRetry begins a new try of a run.
+type RunRetry struct {
 	// Program replaces the run's, if it is set.
 	Program *Program `cbor:"1,keyasint,omitempty"`
 	Kept    []Kept   `cbor:"2,keyasint,omitempty"`
@@ -56,8 +56,8 @@ type Global struct {
 	Artifact bool   `cbor:"3,keyasint,omitempty"`
 }
 
-// Mending is what a user asks of a retry. With none of it, what failed runs again.
-type Mending struct {
+// RetryOptions is what a user asks of a retry. With none of it, what failed runs again.
+type RetryOptions struct {
 	// From names nodes that are to run again though they succeeded, with all behind them.
 	From []string
 	// Skip names a step to count as done, with these Outputs. One named "result" is its result.
@@ -83,9 +83,9 @@ func (s *State) Try(try int) *State {
 	return &State{Submission: submission, Nodes: earlier.Nodes, Secrets: s.Secrets}
 }
 
-func (s *State) restart(r *Restart) {
+func (s *State) retry(r *RunRetry) {
 	s.Earlier = append(s.Earlier, Try{s.Submission.Program, s.Nodes})
-	s.Nodes, s.Control, s.Globals, s.Restart = nil, Control{}, Values{}, r
+	s.Nodes, s.Control, s.Globals, s.Retry = nil, Control{}, Values{}, r
 	if r.Program != nil {
 		s.Submission.Program = r.Program
 	}

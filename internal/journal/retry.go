@@ -12,10 +12,10 @@ import (
 // generationsOfTry spaces the tries' generations, since a closed run no longer knows its last.
 const generationsOfTry = 1_000_000
 
-// Reopen records the restart of a closed run, and returns the generation that
-// is to drive it. It returns ErrStale if someone else has restarted it, and
+// Retry records the retry of a closed run, and returns the generation that
+// is to drive it. It returns ErrStale if someone else has retried it, and
 // store.ErrNotFound if it has been deleted.
-func (j *Journal) Reopen(ctx context.Context, restart *model.Changes, now model.Instant) (generation int, err error) {
+func (j *Journal) Retry(ctx context.Context, retry *model.Changes, now model.Instant) (generation int, err error) {
 	runs, name := j.runs, string(j.id)
 	opening := Opening{Generation: (len(j.State.Earlier)+1)*generationsOfTry + 1, At: now}
 	// What was posted too late for the last try is not meant for the next.
@@ -31,10 +31,10 @@ func (j *Journal) Reopen(ctx context.Context, restart *model.Changes, now model.
 	if err := runs.Store.Discard(ctx, j.id, leftovers); err != nil {
 		return 0, err
 	}
-	if err := j.State.Apply(restart); err != nil {
+	if err := j.State.Apply(retry); err != nil {
 		return 0, err
 	}
-	if err := j.Append(ctx, restart); err != nil {
+	if err := j.Append(ctx, retry); err != nil {
 		return 0, err
 	}
 	// A driver that came by before the append saw a terminal run, and closed it again.
