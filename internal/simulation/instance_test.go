@@ -43,19 +43,25 @@ func instanceStory(u *user) {
 		}
 	}
 	files := []model.File{file(fmt.Sprintf(sizedPackage, u.pick(40)))}
+	apply := func(size int) instance.Request {
+		return instance.Request{Name: "x", Files: files, Parameters: []model.Parameter{{Name: "size", Value: strconv.Itoa(size)}}}
+	}
 	var users sync.WaitGroup
 	for size := range 2 + u.pick(3) {
 		users.Go(func() {
 			u.awaitBadMoment([]time.Duration{time.Second, time.Minute}[u.pick(2)])
-			apply := change(instance.Request{Name: "x", Files: files, Parameters: []model.Parameter{{Name: "size", Value: strconv.Itoa(size)}}})
 			if size > 0 && u.chance(0.5) {
-				_ = u.once(apply) // Heal has to finish what this leaves.
+				_ = u.once(change(apply(size)))
 			} else {
-				u.must("apply", apply)
+				u.must("apply", change(apply(size)))
 			}
 		})
 	}
 	users.Wait()
+	if u.chance(0.5) && awaitPlans(u) {
+		_ = u.once(change(apply(9))) // Only Heal can finish what this leaves.
+		awaitPlans(u)
+	}
 	if u.chance(0.7) {
 		judgeInstance(u)
 	}
