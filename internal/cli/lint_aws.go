@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +58,18 @@ func readCDK(path string) (*stack.Settings, error) {
 			Stile *stack.Properties `json:"stile"`
 		} `json:"context"`
 	}
-	if err := json.Unmarshal([]byte(plain.Text(file.Data)), &cdk); err != nil {
+	text := plain.Text(file.Data)
+	line := func(offset int64) int { return 1 + strings.Count(text[:offset], "\n") }
+	err = json.Unmarshal([]byte(text), &cdk)
+	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, refuse("%s is not a cdk.json: line %d: %v; the CDK takes plain JSON, with no comments "+
+			"and no comma after a last entry", path, line(fault.Offset), err)
+	}
+	if fault, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, refuse("%s is not a cdk.json: line %d: %s cannot be a JSON %s", path, line(fault.Offset),
+			cmp.Or(fault.Field, "the file"), fault.Value)
+	}
+	if err != nil {
 		return nil, refuse("%s is not a cdk.json: %v", path, err)
 	}
 	if cdk.Context.Stile == nil {

@@ -30,6 +30,9 @@ var (
 	kinds         = slices.Concat(templateKinds, []string{"ConfigMap"})
 )
 
+// shortKinds are as Argo's command and kubectl take them.
+var shortKinds = map[string]string{"WorkflowTemplate": "wftmpl", "ClusterWorkflowTemplate": "cwftmpl", "ConfigMap": "cm"}
+
 // Library is safe for concurrent use.
 type Library struct {
 	store store.Store
@@ -200,7 +203,8 @@ func candidates(name string, kinds []string) (keys []string) {
 		bare = name
 	}
 	for _, kind := range kinds {
-		if len(bare) <= longestName && (!qualified || strings.EqualFold(kind, wanted)) {
+		isWanted := func(spelling string) bool { return strings.EqualFold(spelling, wanted) }
+		if len(bare) <= longestName && (!qualified || isWanted(kind) || isWanted(kind+"s") || isWanted(shortKinds[kind])) {
 			keys = append(keys, kind+"/"+strings.ToValidUTF8(bare, "?"))
 		}
 	}

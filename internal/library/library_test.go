@@ -116,6 +116,13 @@ func TestDocumentsKeepTheirTextAndAreNamedByKind(t *testing.T) {
 	if got := triggertest.Must(l.Get(ctx, "c"))(t).Source; !strings.Contains(got, `"k": "v"`) || strings.Contains(got, "List") {
 		t.Errorf("an item of a list is stored as %s", got)
 	}
+	for name, kind := range map[string]string{
+		"wftmpl/a": "WorkflowTemplate", "workflowtemplates/a": "WorkflowTemplate", "cwftmpl/a": "ClusterWorkflowTemplate",
+	} {
+		if got := triggertest.Must(l.Get(ctx, name))(t).Kind; got != kind {
+			t.Errorf("%s is a %s", name, got)
+		}
+	}
 	if err := l.Delete(ctx, "workflowtemplate/a"); err != nil {
 		t.Fatal(err)
 	}

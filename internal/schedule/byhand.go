@@ -32,19 +32,22 @@ func (s Records) Complete(ctx context.Context, name string, given runs.Submissio
 
 	given.Host = definition.Host
 	given.Host.Runtime = cmp.Or(host.Runtime, definition.Host.Runtime)
-	if len(host.Mounts) > 0 {
-		given.Host.Mounts = host.Mounts
+	given.Host.Volumes = overlay(definition.Host.Volumes, host.Volumes)
+	given.Host.Entrypoints = overlay(definition.Host.Entrypoints, host.Entrypoints)
+	replaced := func(stored model.HostMount) bool {
+		return slices.ContainsFunc(host.Mounts, func(m model.HostMount) bool { return m.Target == stored.Target })
 	}
-	if len(host.Volumes) > 0 {
-		given.Host.Volumes = host.Volumes
-	}
+	given.Host.Mounts = append(slices.DeleteFunc(slices.Clone(definition.Host.Mounts), replaced), host.Mounts...)
 	if len(host.Cluster.Command) > 0 {
 		given.Host.Cluster = host.Cluster
 	}
-	if len(host.Entrypoints) > 0 {
-		given.Host.Entrypoints = host.Entrypoints
-	}
 	return given, nil
+}
+
+func overlay(below, above map[string]string) map[string]string {
+	merged := maps.Collect(maps.All(below))
+	maps.Copy(merged, above)
+	return merged
 }
 
 // StartedByHand implements runs.Schedules.

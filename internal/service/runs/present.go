@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/internal/core/locking"
 	"github.com/stile-workflows/stile/internal/lock"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/view"
@@ -73,7 +74,10 @@ func (p *presenter) showEvent(event model.Event) {
 }
 
 // holding says who is in the way at a lock, and what to do if they will not go on by themselves.
-type holding struct{ who, advice string }
+type holding struct {
+	holders     []locking.ID
+	who, advice string
+}
 
 func (p *presenter) explainWait(ctx context.Context, n *model.Node) string {
 	var waits []string
@@ -83,6 +87,9 @@ func (p *presenter) explainWait(ctx context.Context, n *model.Node) string {
 			p.holders[claim.Name] = p.holdingOf(ctx, claim)
 		}
 		h := p.holders[claim.Name]
+		if slices.Contains(h.holders, locking.ID{Run: p.stored.Submission.ID, Node: n.ID}) {
+			h = holding{} // It has the lock, and its journal is about to say so.
+		}
 		waits, advice = append(waits, claim.Name+h.who), cmp.Or(advice, h.advice)
 	}
 	message := "waiting for " + strings.Join(waits, " and ")
@@ -105,6 +112,7 @@ func (p *presenter) holdingOf(ctx context.Context, claim model.Claim) (h holding
 		}
 		return h
 	}
+	h.holders = holders
 	var names []string
 	for i, holder := range holders {
 		if alive, err := p.alive(ctx, holder.Run); !alive && err == nil && holder.Run != own && h.advice == "" {
