@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -106,7 +107,11 @@ func (s scope) applyPatch(frame *model.Pod, pod, patch *document.Node) *document
 	var faults document.Report
 	document.DecodeLeniently[syntax.PodSpec](document.Patch(nil, patch, mergeKeys, &faults), &faults)
 	s.report.AddIfReached(&faults)
-	return document.Patch(pod, patch, mergeKeys, &document.Report{})
+	keys := maps.Clone(mergeKeys)
+	if len(pod.Get("hostAliases").Entries()) == 0 { // Kubernetes then keeps all the entries that share an address.
+		delete(keys, "hostAliases")
+	}
+	return document.Patch(pod, patch, keys, &document.Report{})
 }
 
 // withoutStrangers drops from a patch's containers those that are Argo's, or that only a tag will name.

@@ -78,6 +78,8 @@ func TestPatchIsMergedAsKubernetesDoes(t *testing.T) {
 			func(p *model.Pod) any { return []any{len(p.All()), p.Sidecars[0].Image, p.Init[0].Image} }, `[3, "n1", "i"]`},
 		`{volumes: [{name: a, $retainKeys: [name, hostPath], hostPath: {path: /h}}], containers: [{name: main, volumeMounts: [{name: work, mountPath: /w}]}]}`: {
 			func(p *model.Pod) any { return p.Volumes }, `[{"name": "work", "kind": "run"}, {"name": "a", "kind": "hostPath", "outside": "/h"}]`},
+		`hostAliases: [{ip: 10.0.0.1, hostnames: [a]}, {ip: 10.0.0.1, hostnames: [b]}]`: {
+			func(p *model.Pod) any { return p.HostAliases }, `[{"ip": "10.0.0.1", "names": ["a"]}, {"ip": "10.0.0.1", "names": ["b"]}]`},
 		`terminationGracePeriodSeconds: 45`: {func(p *model.Pod) any { return p.GraceSeconds }, `45`},
 		`{serviceAccountName: a.b, imagePullSecrets: [{name: s}], nodeSelector: {kubernetes.io/arch: arm64}}`: {
 			func(p *model.Pod) any { return []any{p.ServiceAccount, p.PullSecrets, p.Arch} }, `["a.b", ["s"], "arm64"]`},
