@@ -11,6 +11,7 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/pod/sharedpath"
 	"github.com/stile-workflows/stile/internal/executor/process"
+	"github.com/stile-workflows/stile/internal/filelock"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
 	"github.com/stile-workflows/stile/internal/steplog"
@@ -32,6 +33,8 @@ type attempt struct {
 	volumes map[string]string
 	// turn is nil unless the step has inputs or outputs at paths of this machine.
 	turn *sharedpath.Turn
+	// ports are a daemon's claims to them.
+	ports []*filelock.Lock
 
 	init, members, sidecars []*container
 	// main is nil for a set that has no such member.
@@ -108,6 +111,9 @@ func (a *attempt) prepare(ctx context.Context, blocked error) (err error) {
 		return err
 	}
 	a.main = a.member(model.MainContainer)
+	if err := a.claimPorts(ctx); err != nil {
+		return err
+	}
 	if a.turn != nil {
 		defer a.turn.Begin()
 	}
@@ -149,6 +155,9 @@ func (a *attempt) release() {
 	}
 	if a.turn != nil {
 		a.turn.End()
+	}
+	for _, port := range a.ports {
+		port.Remove()
 	}
 	a.scratch.remove()
 }

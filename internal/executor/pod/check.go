@@ -73,6 +73,12 @@ func beyondTheHost(pod *model.Pod, c model.Container) (causes []string) {
 				"remove it, or run the step in an image, with another --runtime than host")
 		}
 	}
+	for _, m := range c.Mounts {
+		if m.ReadOnly && slices.ContainsFunc(pod.Volumes, func(v model.Volume) bool { return v.Name == m.Volume && isOutside(v) }) {
+			causes = append(causes, fmt.Sprintf("readOnly cannot keep a process of this machine from changing your folder at %s; "+
+				"remove it, or run the step in an image, with another --runtime than host", m.Path))
+		}
+	}
 	slices.Sort(causes)
 	return causes
 }

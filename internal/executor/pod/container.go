@@ -139,7 +139,9 @@ func (a *attempt) runOnce(ctx context.Context, c *container) outcome {
 		c.stdout = new(boundedBuffer)
 		out = io.MultiWriter(stdout, c.stdout)
 	}
+	endUse := a.useMounts(c)
 	code, err := a.runWatched(ctx, c, streams{stdout: out, stderr: stderr, started: c.markStarted, grace: a.grace()})
+	written := endUse()
 	for _, stream := range []io.Closer{stdout, outLog, stderr, errLog} {
 		_ = stream.Close()
 	}
@@ -152,6 +154,8 @@ func (a *attempt) runOnce(ctx context.Context, c *container) outcome {
 		return a.interruption(ctx)
 	case ctx.Err() != nil:
 		return a.interruption(ctx).withCode(code)
+	case written != nil && code == 0:
+		return outcomeOf(written).withCode(code)
 	default:
 		return exited(code)
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -35,10 +36,11 @@ func (a *attempt) engineImage(ctx context.Context, l *launch) (image.Pin, error)
 	return pin, nil
 }
 
-// obtain leaves alone an image that the engine has, which may have been built here, unless the policy says otherwise.
+// obtain leaves alone an image that the engine has, unless the policy says otherwise, or there is none and it is outdated.
 func (a *attempt) obtain(ctx context.Context, reference, policy string) (image.Pin, error) {
 	engine := a.executor.engines.engine
 	switch pin, err := engine.inspect(ctx, reference, a.pod.Arch); {
+	case err == nil && policy == "" && a.outdated(ctx, pin):
 	case err == nil && policy != "Always":
 		return pin, nil
 	case policy == "Never":
@@ -48,6 +50,30 @@ func (a *attempt) obtain(ctx context.Context, reference, policy string) (image.P
 		return image.Pin{}, err
 	}
 	return engine.inspect(ctx, reference, "")
+}
+
+// outdated reports whether the tag latest, which Kubernetes always follows, has moved on from a version.
+// One that the registry does not know was built here, and a pull would take its tag away.
+func (a *attempt) outdated(ctx context.Context, version image.Pin) bool {
+	parsed, err := image.Parse(version.Reference)
+	builtHere := version.Digest == version.EngineID || strings.HasPrefix(version.Reference, "localhost/")
+	if err != nil || parsed.Identifier() != name.DefaultTag || builtHere {
+		return false
+	}
+	keychain, err := a.keychain(ctx, authn.DefaultKeychain)
+	if err != nil {
+		return false
+	}
+	client := image.Client{Keychain: keychain, Patience: 3 * time.Second}
+	current, err := client.Digest(ctx, version.Reference)
+	if errors.Is(err, image.ErrUnreachable) {
+		a.executor.notify(fmt.Sprintf("using the engine's %s, since %v", version.Reference, err))
+	}
+	if err != nil || current == version.Digest {
+		return false
+	}
+	_, err = client.Digest(ctx, version.Pinned())
+	return err == nil
 }
 
 // inspect describes an image that the engine has, for an architecture unless that is empty.

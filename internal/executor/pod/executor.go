@@ -59,6 +59,7 @@ type Executor struct {
 	// daemons counts each run's live daemons.
 	daemons map[model.RunID]int
 
+	uses    volumeUses
 	engines engineKeeper
 	// noOverlays is set once an overlay could not be mounted.
 	noOverlays atomic.Bool

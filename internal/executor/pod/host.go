@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
@@ -20,6 +21,9 @@ type hostBox struct {
 	dir        string
 	// user is nil for our own.
 	user *syscall.Credential
+	// mounts are linked into dir. An output that holds some is gathered in scratch.
+	mounts  []mount
+	scratch *scratch
 }
 
 func (a *attempt) newHostBox(l *launch) (box, error) {
@@ -39,7 +43,7 @@ func (a *attempt) newHostBox(l *launch) (box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &hostBox{supervisor: a.supervisor, dir: dir, env: a.executor.inherited.with(l.env)}
+	b := &hostBox{supervisor: a.supervisor, dir: dir, env: a.executor.inherited.with(l.env), mounts: l.mounts, scratch: &a.scratch}
 	b.env.set("PWD", dir)
 	b.argv, err = l.argvWithoutImage(a.task.Host.Entrypoints, script)
 	return b, err
@@ -94,11 +98,53 @@ func linkMounts(dir string, mounts []mount) (string, error) {
 }
 
 func (b *hostBox) place(path string) (string, error) {
-	return b.locate(context.Background(), path)
+	return (&rootfs.View{Root: "/"}).Locate(absolute(b.dir, path))
 }
 
+// locate gives a folder with mounts in it their files, since their links would lead nowhere in another step.
 func (b *hostBox) locate(_ context.Context, path string) (string, error) {
-	return (&rootfs.View{Root: "/"}).Locate(absolute(b.dir, path))
+	onHost, err := b.place(path)
+	if err != nil {
+		return "", err
+	}
+	inside := b.mountsIn(onHost)
+	if len(inside) == 0 {
+		return onHost, nil
+	}
+	dir, err := b.scratch.folder("output")
+	if err != nil {
+		return "", err
+	}
+	machine, whole := &rootfs.View{Root: "/"}, filepath.Join(dir, filepath.Base(onHost))
+	if err := machine.Gather(onHost, whole); err != nil {
+		return "", err
+	}
+	for _, m := range inside {
+		link := filepath.Join(whole, m.path)
+		if err := os.Remove(link); err != nil {
+			return "", err
+		}
+		if err := machine.Gather(m.source, link); err != nil {
+			return "", err
+		}
+	}
+	return whole, nil
+}
+
+// mountsIn returns the mounts whose links are still in a folder, with paths that start there.
+func (b *hostBox) mountsIn(folder string) (inside []mount) {
+	for _, m := range b.mounts {
+		parent, err := b.place(filepath.Dir(m.path))
+		if err != nil || !rootfs.Within(parent, folder) {
+			continue
+		}
+		link := filepath.Join(parent, filepath.Base(m.path))
+		if target, _ := os.Readlink(link); target == m.source {
+			m.path = strings.TrimPrefix(link, folder)
+			inside = append(inside, m)
+		}
+	}
+	return inside
 }
 
 func (b *hostBox) run(ctx context.Context, to streams) (int, error) { return b.start(ctx, b.argv, to) }

@@ -120,22 +120,32 @@ func TestADaemonWithACommandProbe(t *testing.T) {
 
 func TestADaemonWithANetworkProbe(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, RuntimeHost)
 	var asked atomic.Int32
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	var server *httptest.Server
+	port := freePort(t)
+	health := http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if request.URL.Path != "/health" || request.Header.Get("X-Probe") != password || asked.Add(1) < 3 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
-	}))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a TCP probe makes no handshake
-	server.StartTLS()
-	defer server.Close()
-	port := fmt.Sprint(server.Listener.Addr().(*net.TCPAddr).Port)
+	})
+	listening := make(chan struct{}, 1)
+	r := newRig(t, RuntimeHost, func(c *Config) { // The server stands in for the daemon's, so it starts when that prints.
+		c.Follow = func(*model.Task, model.Chunk) {
+			listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+			must(t, err)
+			quiet := log.New(io.Discard, "", 0) // a TCP probe makes no handshake
+			server = &httptest.Server{Listener: listener, Config: &http.Server{Handler: health, ErrorLog: quiet}}
+			server.StartTLS()
+			listening <- struct{}{}
+		}
+	})
 	web := &model.Probe{Scheme: "HTTPS", Port: port, Path: "health", Headers: []model.Header{{Name: "X-Probe", Secret: &model.KeyRef{Name: "db", Key: "password"}}}, TimeoutSeconds: 30}
 	for _, probe := range []*model.Probe{web, {Port: port}, nil} {
-		stop := r.awaitDaemon(r.task(shell("sleep 300")), probe)
+		stop := r.awaitDaemon(r.task(shell("echo up; sleep 300")), probe)
+		<-listening
 		equal(t, "requests", asked.Load(), 3)
 		stop()
+		server.Close()
 	}
 
 	task := r.task(shell("exit 1"))
@@ -157,4 +167,33 @@ func TestAContainerReachesADaemon(t *testing.T) {
 	stop := r.awaitDaemon(r.task(shell("trap exit TERM; httpd -f -h /srv -p "+address+" & wait")), &model.Probe{Scheme: "HTTP", Port: port, Path: "/file"})
 	defer stop()
 	equal(t, "result", r.output(r.task(shell("wget -Y off -qO- http://"+address+"/file"))), "shipped")
+}
+
+func freePort(t *testing.T) string {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, free.Close())
+	return fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
+}
+
+func TestADaemonIsNotTakenForAnotherOnItsPort(t *testing.T) {
+	t.Parallel()
+	r, port := newRig(t, RuntimeHost, func(c *Config) { c.Grace = time.Millisecond }), freePort(t)
+	refused := func() {
+		t.Helper()
+		task := r.task(shell("true"))
+		task.Action.Pod.Daemon, task.Action.Pod.Containers[0].Readiness = true, &model.Probe{Port: port}
+		r.expect(r.Execute(t.Context(), task, func(string) { t.Error("it is ready") }), model.Error, model.ReasonCannotStart, "the port "+port)
+	}
+	other, err := net.Listen("tcp", "127.0.0.1:"+port)
+	must(t, err)
+	refused()
+	must(t, other.Close())
+
+	first := r.task(shell("sleep 300"))
+	first.Action.Pod.Containers[0].Ports = []string{port}
+	stop := r.awaitDaemon(first, nil)
+	refused() // though the first does not listen yet
+	stop()
+	r.awaitDaemon(first, nil)()
 }

@@ -24,7 +24,8 @@ const volumesFolder = "volumes"
 // mount is a volume, or a part of one, that a container finds at path.
 type mount struct {
 	source, path string
-	readOnly     bool
+	// given is set for the step's own copy of a secret or the like, which is always readOnly.
+	readOnly, given bool
 	// outside is the folder that the user has mapped the volume to, if any.
 	outside string
 }
@@ -114,8 +115,8 @@ func (a *attempt) findMounts(specs []model.Mount, env environment) ([]mount, err
 		if err != nil {
 			return nil, fmt.Errorf("the volume %q: %w", spec.Volume, err)
 		}
-		readOnly := spec.ReadOnly || a.pod.Volumes[i].Kind.Given()
-		found := mount{source: source, path: filepath.Clean(spec.Path), readOnly: readOnly}
+		given := a.pod.Volumes[i].Kind.Given()
+		found := mount{source: source, path: filepath.Clean(spec.Path), readOnly: spec.ReadOnly || given, given: given}
 		if isOutside(a.pod.Volumes[i]) {
 			found.outside = a.volumes[spec.Volume]
 		}

@@ -40,12 +40,12 @@ func TestVolumes(t *testing.T) {
 		equal(t, "result", *result.Outputs.Result, "first\ninput\n"+password+"red")
 		equal(t, "parameter", result.Outputs.Parameters[0].Value, "kept")
 
-		want := "kept"
-		if runtime == RuntimeHost {
-			want += "\nwritable"
-		}
 		task = taskOf(mounting(shell(`ls mnt/step/; cat all/a/b/y; ! touch all/z || echo writable`), step, model.Mount{Volume: "run", Path: "all", ReadOnly: true}))
-		equal(t, "the next step's result", r.output(task), want)
+		if runtime == RuntimeHost {
+			r.expect(r.run(task), model.Error, model.ReasonCannotStart, "that mount is readOnly")
+		} else {
+			equal(t, "the next step's result", r.output(task), "kept")
+		}
 
 		must(t, r.ReleaseRun("with-volumes"))
 		left, _ := os.ReadDir(r.config.WorkDir)
@@ -129,4 +129,40 @@ func TestAHostPathIsWhatItsTypeSays(t *testing.T) {
 			r.output(task)
 		}
 	}
+}
+
+func TestAnOutputOnTheHostHoldsWhatIsMountedInIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, RuntimeHost)
+	task := r.task(mounting(shell("echo 1 > d/x; echo 2 > d/e/v/y"), model.Mount{Volume: "v", Path: "d/e/v"}))
+	task.Action.Pod.Volumes = []model.Volume{{Name: "v", Kind: model.VolumeOfStep}}
+	task.Artifacts = []model.Artifact{{Name: "d", Path: "d"}, {Name: "all", Path: "."}}
+	result := r.run(task)
+	r.expect(result, model.Succeeded, model.ReasonCompleted, "")
+
+	next := r.task(shell("cat d/x d/e/v/y all/d/e/v/y"))
+	next.Inputs = result.Outputs.Artifacts
+	next.Inputs[0].Path, next.Inputs[1].Path = "d", "all"
+	equal(t, "the artifacts", r.output(next), "1\n2\n2")
+}
+
+func TestReadOnlyOnTheHost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, RuntimeHost)
+	reading := func(script string) *model.Task {
+		task := r.task(mounting(shell(script), model.Mount{Volume: "v", Path: "v", ReadOnly: true}))
+		task.Action.Pod.Volumes = []model.Volume{{Name: "v", Kind: model.VolumeOfRun}}
+		return task
+	}
+	task := reading("until [ -e v/f ]; do sleep 0.01; done")
+	task.Action.Pod.Sidecars = r.in(named("side", mounting(shell("echo 1 > v/f"), model.Mount{Volume: "v", Path: "v"})))
+	r.output(task)
+	equal(t, "what a sidecar wrote", r.output(reading("cat v/f")), "1")
+	for _, script := range []string{"echo 2 >> v/f", "chmod 700 v/f", "rm v/f"} {
+		r.expect(r.run(reading(script)), model.Error, model.ReasonCannotStart, "that mount is readOnly")
+	}
+
+	pod := reading("").Action.Pod
+	pod.Volumes[0] = model.Volume{Name: "v", Kind: model.VolumeClaim, Outside: "data"}
+	equal(t, "refusals for a folder of the user's", len(Refusals(pod, model.Host{Volumes: map[string]string{"data": t.TempDir()}})), 1)
 }

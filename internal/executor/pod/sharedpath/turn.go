@@ -90,6 +90,15 @@ func ownFolder() (string, error) {
 	return dir, nil
 }
 
+// TryLock takes a lock that is named alike for all of this user's processes, or returns filelock.ErrHeld.
+func TryLock(name string) (*filelock.Lock, error) {
+	dir, err := ownFolder()
+	if err != nil {
+		return nil, err
+	}
+	return filelock.Try(filepath.Join(dir, name), filelock.Exclusive)
+}
+
 const holds = "holds"
 
 // try sets t.hold, or returns a step that is in the way, with the file of its hold.
