@@ -63,6 +63,7 @@ const (
 	ReasonTransient        Reason = "TransientError" // throttling or a network fault, which a retry may mend
 	ReasonOutputMissing    Reason = "OutputMissing"
 	ReasonArtifactError    Reason = "ArtifactError"
+	ReasonWroteReadOnly    Reason = "WroteReadOnly"
 	ReasonEvaluationError  Reason = "EvaluationError"
 	ReasonLimitExceeded    Reason = "LimitExceeded"
 	ReasonLost             Reason = "Lost"

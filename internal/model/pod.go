@@ -131,6 +131,8 @@ type Container struct {
 	// The container is stopped if Startup does not pass in time, or if Liveness fails after that.
 	Startup  *Probe `json:"startup,omitempty"`
 	Liveness *Probe `json:"liveness,omitempty"`
+	// Ports are those that a daemon's container declares, unless its Readiness has one.
+	Ports []string `json:"ports,omitempty"`
 	// CPU, Memory and Disk, which is ephemeral-storage, are Kubernetes quantities.
 	CPU    string `json:"cpu,omitempty"`
 	Memory string `json:"memory,omitempty"`

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/core/document"
@@ -76,6 +77,10 @@ func (f furnisher) container(written syntax.Container) model.Container {
 	if !f.daemon {
 		written.ReadinessProbe = nil
 	}
+	var ports []string
+	if f.daemon && (written.ReadinessProbe == nil || written.ReadinessProbe.Exec != nil) {
+		ports = each(written.Ports, func(port syntax.Port) string { return strconv.Itoa(port.Number) })
+	}
 	return model.Container{
 		Name: f.text(written.Name), Image: f.text(written.Image), Pull: f.text(written.ImagePullPolicy),
 		Command: each(written.Command, f.text), Args: each(written.Args, f.text),
@@ -86,6 +91,7 @@ func (f furnisher) container(written syntax.Container) model.Container {
 		Readiness: f.probe(written.ReadinessProbe, written.Ports),
 		Startup:   f.fatalProbe(written.StartupProbe, written.Ports),
 		Liveness:  f.fatalProbe(written.LivenessProbe, written.Ports),
+		Ports:     ports,
 
 		CPU: f.size(written.Resources, "cpu"), Memory: f.size(written.Resources, "memory"),
 		Disk: f.size(written.Resources, "ephemeral-storage"), Devices: f.devices(written.Resources),

@@ -36,18 +36,15 @@ func (a *attempt) claimPorts(ctx context.Context) error {
 	return nil
 }
 
-// portsOf lists, in order, the ports that a pod is probed at. A container with no such probe has those that it declares.
+// portsOf lists, in order, the ports that a pod is probed at or declares.
 func portsOf(pod *model.Pod) (ports []string) {
 	for _, c := range slices.Concat(pod.Containers, pod.Sidecars) {
-		before := len(ports)
 		for _, p := range []*model.Probe{c.Startup, c.Readiness} {
 			if p != nil && len(p.Command) == 0 {
 				ports = append(ports, p.Port)
 			}
 		}
-		if len(ports) == before {
-			ports = append(ports, c.Ports...)
-		}
+		ports = append(ports, c.Ports...)
 	}
 	ports = slices.DeleteFunc(ports, func(port string) bool { return checkProbe(&model.Probe{Port: port}) != nil })
 	slices.Sort(ports)

@@ -64,7 +64,7 @@ func (a *attempt) useMounts(c *container) (end func() error) {
 		for i, m := range c.mounts {
 			changed := before[i] != "" && before[i] != fingerprint(m.source)
 			if shared := ends[i](); changed && !shared {
-				fault = verdict(model.Error, model.ReasonCannotStart,
+				fault = verdict(model.Error, model.ReasonWroteReadOnly,
 					"the files at %s were changed, though that mount is readOnly; write elsewhere, or remove readOnly", m.path)
 			}
 		}

@@ -42,7 +42,7 @@ func TestVolumes(t *testing.T) {
 
 		task = taskOf(mounting(shell(`ls mnt/step/; cat all/a/b/y; ! touch all/z || echo writable`), step, model.Mount{Volume: "run", Path: "all", ReadOnly: true}))
 		if runtime == RuntimeHost {
-			r.expect(r.run(task), model.Error, model.ReasonCannotStart, "that mount is readOnly")
+			r.expect(r.run(task), model.Error, model.ReasonWroteReadOnly, "that mount is readOnly")
 		} else {
 			equal(t, "the next step's result", r.output(task), "kept")
 		}
@@ -159,7 +159,7 @@ func TestReadOnlyOnTheHost(t *testing.T) {
 	r.output(task)
 	equal(t, "what a sidecar wrote", r.output(reading("cat v/f")), "1")
 	for _, script := range []string{"echo 2 >> v/f", "chmod 700 v/f", "rm v/f"} {
-		r.expect(r.run(reading(script)), model.Error, model.ReasonCannotStart, "that mount is readOnly")
+		r.expect(r.run(reading(script)), model.Error, model.ReasonWroteReadOnly, "that mount is readOnly")
 	}
 
 	pod := reading("").Action.Pod
