@@ -54,7 +54,7 @@ func (c *checker) fargate(task *model.Task) {
 
 func (c *checker) volume(volume model.Volume) {
 	switch {
-	case volume.Kind == model.VolumeHostPath && isOfMachine(volume.Outside):
+	case volume.Kind == model.VolumeHostPath && isOfMachine(volume):
 		c.refuse("a socket or a device of the host", "the volume %q is %s, a socket or a device of a node, which Fargate does not have; "+
 			"use a tool that does without it, such as kaniko to build images, or an emptyDir", volume.Name, volume.Outside)
 	case volume.IsFile() && c.known(volume.Type+volume.Outside):

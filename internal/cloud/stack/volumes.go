@@ -55,8 +55,11 @@ func withSubPath(containers []model.Container, volume, folder string) []model.Co
 }
 
 // isOfMachine tells a host path that no folder can stand for: a socket, a device or the kernel's files.
-func isOfMachine(hostPath string) bool {
-	hostPath = path.Clean(hostPath)
+func isOfMachine(volume model.Volume) bool {
+	if slices.Contains([]string{"Socket", "CharDevice", "BlockDevice"}, volume.Type) {
+		return true
+	}
+	hostPath := path.Clean(volume.Outside)
 	within := func(dir string) bool { return strings.HasPrefix(hostPath+"/", dir+"/") }
 	return path.Ext(hostPath) == ".sock" || slices.ContainsFunc([]string{"/dev", "/proc", "/sys"}, within)
 }

@@ -52,6 +52,18 @@ func TestAHostPathMayLieInsideAMappedOne(t *testing.T) {
 	}
 }
 
+func TestASocketOrADeviceIsRefusedByItsType(t *testing.T) {
+	for _, kind := range []string{"Socket", "CharDevice", "BlockDevice"} {
+		task := taskWithHostPath("/data/thing", "")
+		task.Action.Pod.Volumes[0].Type = kind
+		with := *settings
+		with.Fargate = &Fargate{Images: []string{"*"}}
+		if err := with.Check(task); err == nil || !strings.Contains(err.Error(), "a socket or a device") {
+			t.Errorf("%s: got %v", kind, err)
+		}
+	}
+}
+
 func TestAFileOfTheHostNeedsItsFolderMapped(t *testing.T) {
 	with, task := *settings, taskWithHostPath("/data/app.conf", "")
 	task.Action.Pod.Volumes[0].Type = "File"
