@@ -31,11 +31,18 @@ func (f roundTrip) Do(r *http.Request) (*http.Response, error)        { return f
 func lookUpRig(t *testing.T, aws roundTrip) (*Launcher, *imagetest.Registry) {
 	testenv.UseAWS(t, nowhere)
 	settings, registry := newSettings(), imagetest.Start(t, registryPassword)
-	settings.Loopback, settings.Secrets = "127.0.0.1/32", []string{"pull", "absent"}
+	settings.Secrets = []string{"pull", "absent"}
 	settings.Fargate.ExecutionRole = "arn:aws:iam::123456789012:role/execution"
 	l := NewLauncher(settings, configWith(aws), journal.New(workflowtest.Storage(t)))
 	login := map[string]string{image.SecretKey: registry.DockerConfig()}
 	l.images.secrets = secret.Static{"pull": login, "forbidden": login}
+	guarded := l.images.transport
+	l.images.transport = roundTrip(func(r *http.Request) (*http.Response, error) {
+		if r.URL.Host == registry.Host {
+			return http.DefaultTransport.RoundTrip(r)
+		}
+		return guarded.RoundTrip(r)
+	})
 	return l, registry
 }
 
@@ -83,6 +90,17 @@ func TestAFailedLookUpEndsTheStep(t *testing.T) {
 		if result.Reason != model.ReasonCannotStart || !strings.Contains(result.Message, cause) || !strings.Contains(result.Message, name) {
 			t.Errorf("got %+v, want it to name %s and say %q", result.Verdict, name, cause)
 		}
+	}
+}
+
+func TestAThrottledLookUpHasTheStepStartAgain(t *testing.T) {
+	l, registry := lookUpRig(t, noAWS(t))
+	registry.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.WriteHeader(http.StatusTooManyRequests)
+		return true
+	})
+	if result := l.Launch(t.Context(), newTask(registry.Host+"/app")); result.Reason != model.ReasonLost {
+		t.Errorf("got %+v, want it lost, as a task whose pull was throttled is", result.Verdict)
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package fargate is stile's side of the steps that run as Fargate tasks. A
-// Launcher starts them, a Desk serves their agents, and an Inbox answers for those
+// Launcher starts them, an AgentServer serves their agents, and an Inbox answers for those
 // that stop without a word. No step's task is ever read back, so ECS's eventual consistency is no concern.
 package fargate
 
@@ -66,7 +66,7 @@ func NewLauncher(settings *stack.Settings, config aws.Config, runs *journal.Runs
 func (l *Launcher) Launch(ctx context.Context, task *model.Task) *model.Result {
 	r, err := l.prepare(ctx, task)
 	if errors.Is(err, image.ErrUnreachable) && !errors.Is(err, netguard.ErrForbidden) {
-		return new(job.Fault(model.ReasonTransient, "%v", err))
+		return new(job.Fault(model.ReasonLost, "no Fargate task was started this time: %v", err))
 	}
 	if err != nil {
 		return new(job.Fault(model.ReasonCannotStart, "%v", err))
