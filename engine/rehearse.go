@@ -47,7 +47,7 @@ func (w *Workflow) Rehearse(start time.Time, perform func(Step) Result) (Outcome
 	name := cmp.Or(w.program.Name, w.program.GenerateName+"rehearsal")
 	state := &model.State{Submission: model.Submission{ID: "rehearsal", Name: name, CreatedAt: model.At(start), Program: w.program}}
 	s := standIn{state: state, perform: perform, asked: map[model.NodeID]bool{}}
-	end, err := rehearsal.Run(state, start, rehearsal.Cast{Perform: s.attempt, Observe: s.answer})
+	end, err := rehearsal.Run(state, start, rehearsal.World{Perform: s.attempt, Observe: s.answer})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -85,9 +85,9 @@ func (s standIn) attempt(task *model.Task) (model.Result, time.Duration, error) 
 	return result, max(given.Takes, 0), nil
 }
 
-func (s standIn) answer(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) {
+func (s standIn) answer(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
 	if s.state.Control.Paused {
-		cues = append(cues, rehearsal.Cue{Event: model.Event{Kind: model.EventResume}})
+		delayed = append(delayed, rehearsal.DelayedEvent{Event: model.Event{Kind: model.EventResume}})
 	}
 	for _, n := range rehearsal.Changed(s.state, plan) {
 		if !rehearsal.Suspended(n) || n.Status.WakeAt != 0 || s.asked[n.ID] {
@@ -100,9 +100,9 @@ func (s standIn) answer(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) {
 		if given.ExitCode != 0 {
 			event.Kind = model.EventReject
 		}
-		cues = append(cues, rehearsal.Cue{After: max(given.Takes, 0), Event: event})
+		delayed = append(delayed, rehearsal.DelayedEvent{After: max(given.Takes, 0), Event: event})
 	}
-	return cues
+	return delayed
 }
 
 func valuesOf(parameters []model.Parameter) map[string]string {

@@ -107,7 +107,7 @@ func (p *Props) checkDir() error {
 		if _, err := os.Stat(p.Fargate.agent(p.Dir)); err != nil {
 			return err
 		}
-		names = append(names, stack.DeskName, "stopped")
+		names = append(names, stack.AgentServerName, "stopped")
 	}
 	for _, name := range names {
 		if _, err := os.Stat(filepath.Join(p.Dir, name, "bootstrap")); err != nil {

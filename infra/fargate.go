@@ -59,7 +59,7 @@ func (s *Stile) addFargate(worker, sweep *ownFunction) {
 	s.allowLaunching(worker.Role())
 	s.allowTidying(sweep.Role())
 	s.allowAccessPoints(worker.Role(), sweep.Role())
-	s.addDesk()
+	s.addAgentServer()
 	s.addStopped(scope, s.arn("ecs", "cluster/"+name))
 }
 
@@ -138,12 +138,12 @@ func (s *Stile) allowRunningTasks(launcher awsiam.IRole, roles ...string) {
 	allow(launcher, "ecs:RegisterTaskDefinition ecs:DeregisterTaskDefinition", "*") // IAM has not always let these name a resource.
 }
 
-func (s *Stile) addDesk() {
-	desk := s.addOwnFunction(stack.DeskName, 256, time.Minute)
-	s.allowPosting(desk)
-	s.allowLending(desk)
+func (s *Stile) addAgentServer() {
+	server := s.addOwnFunction(stack.AgentServerName, 256, time.Minute)
+	s.allowPosting(server)
+	s.allowPresigning(server)
 	for _, role := range s.stepRoles {
-		allow(role, "lambda:InvokeFunction", s.functionARN(s.settings.Own+stack.DeskName))
+		allow(role, "lambda:InvokeFunction", s.functionARN(s.settings.Own+stack.AgentServerName))
 	}
 }
 

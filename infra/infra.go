@@ -76,7 +76,7 @@ func New(scope constructs.Construct, id string, props Props) (*Stile, error) {
 	if err := s.finishFunctions(); err != nil {
 		return nil, fmt.Errorf("%s: %w", id, err)
 	}
-	s.excuseAll()
+	s.suppressAll()
 	return s, nil
 }
 

@@ -69,12 +69,12 @@ func (s *Stile) allowSteps(f *ownFunction) {
 		}
 	}
 	allow(f.Role(), "lambda:InvokeFunction", functions...)
-	s.allowLending(f)
+	s.allowPresigning(f)
 	s.allowAssuming(f.Role())
 }
 
-// allowLending lets a function read the secrets, and read and write the blobs, that it lends to users' code.
-func (s *Stile) allowLending(f *ownFunction) {
+// allowPresigning lets a function read the secrets, and read and write the blobs, that it lends to users' code.
+func (s *Stile) allowPresigning(f *ownFunction) {
 	var secrets []string
 	for _, pattern := range s.lentSecrets() {
 		// Secrets Manager ends each ARN with six characters of its own.
@@ -110,7 +110,7 @@ func (s *Stile) confine(role awsiam.IRole) {
 	deny(role, "states:*", s.settings.Machine, s.arn("states", "execution:"+s.settings.Own+"*"))
 }
 
-// shieldFromSteps keeps users' code from stile's functions, except that it may invoke the desk.
+// shieldFromSteps keeps users' code from stile's functions, except that it may invoke the agent server.
 func (s *Stile) shieldFromSteps(role awsiam.IRole) {
 	all := s.functionARN(s.settings.Own + "*")
 	if s.settings.Fargate == nil {
@@ -122,7 +122,7 @@ func (s *Stile) shieldFromSteps(role awsiam.IRole) {
 	}))
 	others := []string{s.functionARN(s.settings.Own + "runner-*"), s.functionARN(s.settings.Own + "image-*")}
 	for _, f := range s.own {
-		if f.name != stack.DeskName {
+		if f.name != stack.AgentServerName {
 			others = append(others, s.functionARN(s.settings.Own+f.name+"*"))
 		}
 	}

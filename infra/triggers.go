@@ -54,7 +54,7 @@ func newQueue(scope constructs.Construct, id string, props *awssqs.QueueProps) a
 
 func newDeadLetterQueue(scope constructs.Construct) awssqs.Queue {
 	queue := newQueue(scope, "DeadLetters", &awssqs.QueueProps{})
-	excuse(queue, "AwsSolutions-SQS3", "It is itself a dead-letter queue.")
+	suppress(queue, "AwsSolutions-SQS3", "It is itself a dead-letter queue.")
 	return queue
 }
 

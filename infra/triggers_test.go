@@ -109,7 +109,7 @@ func TestAStackThatTakesTokensPassesNag(t *testing.T) {
 		text, _ := json.Marshal(finding)
 		t.Errorf("%.600s", text)
 	}
-	if excused := *annotations.FindInfo(new("*"), anything); len(excused) == 0 || len(routes) != len(api.Routes()) {
-		t.Errorf("cdk-nag excused %d findings, and there are %d routes", len(excused), len(routes))
+	if suppressed := *annotations.FindInfo(new("*"), anything); len(suppressed) == 0 || len(routes) != len(api.Routes()) {
+		t.Errorf("cdk-nag suppressed %d findings, and there are %d routes", len(suppressed), len(routes))
 	}
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/pod"
 )
 
-// visitTimeout is a little beyond the desk's own.
+// visitTimeout is a little beyond the agent server's own.
 const visitTimeout = 70 * time.Second
 
 func main() {
@@ -65,7 +65,7 @@ func invoke(ctx context.Context, functions *lambda.Client, request job.Visit) (a
 	ctx, cancel := context.WithTimeout(ctx, visitTimeout)
 	defer cancel()
 	payload, _ := json.Marshal(request) // Bytes, strings and numbers always encode.
-	out, err := functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: &request.Ticket.Desk, Payload: payload})
+	out, err := functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: &request.Ticket.Function, Payload: payload})
 	if err != nil {
 		return answer, err
 	}

@@ -13,9 +13,9 @@ func main() {
 	settings, config := function.Settings(), function.AWS()
 	home := cloud.New(settings, config)
 	secrets := secretsmanager.New(config, settings.SecretPrefix)
-	d := &fargate.Desk{
+	server := &fargate.AgentServer{
 		Inbox:  fargate.Inbox{Runs: home.Runs, Wake: home.Wake},
-		Lender: job.Lender{Settings: settings, Bucket: home.Bucket, Secrets: secrets, Key: home.Runs.Key},
+		Packer: job.Packer{Settings: settings, Bucket: home.Bucket, Secrets: secrets, Key: home.Runs.Key},
 	}
-	function.Serve(d.Handle)
+	function.Serve(server.Handle)
 }

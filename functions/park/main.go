@@ -18,14 +18,14 @@ import (
 func main() {
 	settings, config := function.Settings(), function.AWS()
 	storage := record.Storage{Store: dynamo.New(dynamodb.NewFromConfig(config), settings.Table)}
-	lot := machine.Lot{
+	parking := machine.Parking{
 		Runs:    journal.New(record.Sealed(storage, key.New(config, settings.KeyParameter()))),
 		Machine: machine.NewClient(config, settings.Machine),
 	}
 	function.Serve(func(ctx context.Context, parked machine.Parked) (_ struct{}, err error) {
 		turn := parked.Turn
 		if err = turn.Check(); err == nil {
-			err = lot.Park(ctx, turn.Run, machine.Ticket{Generation: turn.Generation, Turn: turn.Taken, Try: parked.Try, Token: parked.Token})
+			err = parking.Park(ctx, turn.Run, machine.Ticket{Generation: turn.Generation, Turn: turn.Taken, Try: parked.Try, Token: parked.Token})
 		}
 		if err != nil {
 			slog.ErrorContext(ctx, "cannot park", "run", turn.Run, "error", err)

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -40,7 +39,7 @@ func main() {
 		Start:     home.Start,
 		Suspended: home.Suspended,
 		Observe:   meter.Observe,
-		Turns:     cmp.Or(settings.Turns, machine.MaxTurns),
+		Turns:     machine.MaxTurns,
 	}
 	function.Serve(func(ctx context.Context, turn machine.Turn) (machine.Turn, error) {
 		defer meter.Flush()

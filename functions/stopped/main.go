@@ -1,5 +1,5 @@
 // The stopped function answers for the Fargate tasks that end without a result.
-// It is not part of the desk, which steps may invoke, since nothing proves an event true.
+// It is not part of the agent server, which steps may invoke, since nothing proves an event true.
 package main
 
 import (

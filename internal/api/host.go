@@ -7,7 +7,7 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// HostOptions are a caller's wishes for steps with an image, under stile serve.
+// HostOptions are what a caller asks for steps with an image, under stile serve.
 type HostOptions struct {
 	Runtime     string            `json:"runtime,omitempty" enum:"docker,builtin,sandbox,host" doc:"host only if the server was started with it."`
 	Mounts      []model.HostMount `json:"mounts,omitempty" doc:"Only those that the server was started with."`

@@ -105,7 +105,7 @@ func (t *transfer) putBlob(ctx context.Context, at *model.BlobLocation, body *io
 	return t.Blobs.Put(ctx, at.Key, body)
 }
 
-// getBlob never returns ErrNotFound: the blob was stored, so that `optional` must not excuse its loss.
+// getBlob never returns ErrNotFound: the blob was stored, so that `optional` must not tolerate its loss.
 func (t *transfer) getBlob(ctx context.Context, at model.BlobLocation, archive model.Archive, dest string) error {
 	body, err := codec.GetChecked(ctx, t.Blobs, at)
 	if err != nil {

@@ -138,7 +138,7 @@ func (g git) run(ctx context.Context, dir string, args ...string) error {
 	code, err := g.supervisor.Run(ctx, process.Command{
 		Path: g.program, Args: append([]string{"git"}, args...), Env: g.env.list(), Dir: dir,
 		Stdout: io.Discard, Stderr: &complaint,
-		Bequeath: true, // the user's setup may keep an ssh connection or a cache of credentials
+		KeepChildren: true, // the user's setup may keep an ssh connection or a cache of credentials
 	})
 	switch said := complaint.String(); {
 	case ctx.Err() != nil:

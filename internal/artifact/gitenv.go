@@ -147,16 +147,16 @@ func (t *transfer) useSSHKey(ctx context.Context, e *gitEnvironment, l *model.Gi
 	if err != nil {
 		return nil, err
 	}
-	guardian, err := process.StartGuardian(`rm -f -- "$1"`, []string{file.Name()}, []string{"PATH=" + process.StandardPath + ":" + os.Getenv("PATH")})
+	cleaner, err := process.StartCleaner(`rm -f -- "$1"`, []string{file.Name()}, []string{"PATH=" + process.StandardPath + ":" + os.Getenv("PATH")})
 	if err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
 	// ssh reads only a key whose lines, the last too, end in a bare line feed.
 	if err := fill(file, strings.NewReader(strings.ReplaceAll(key, "\r\n", "\n")+"\n"), 0o600); err != nil {
-		guardian.Close()
+		cleaner.Close()
 		return nil, err
 	}
 	e.variables["STILE_GIT_KEY"] = file.Name()
 	e.sshOptions = append(e.sshOptions, "-o IdentitiesOnly=yes", `-i "$STILE_GIT_KEY"`)
-	return guardian.Close, nil
+	return cleaner.Close, nil
 }

@@ -58,7 +58,7 @@ func (h *Home) Start(ctx context.Context, id model.RunID, generation int) error 
 
 // Wake implements runs.Home and driver.Home.
 func (h *Home) Wake(ctx context.Context, id model.RunID) error {
-	return machine.Lot{Runs: h.Runs, Machine: h.machine}.Wake(ctx, id)
+	return machine.Parking{Runs: h.Runs, Machine: h.machine}.Wake(ctx, id)
 }
 
 // Alive implements driver.Home. An open run will be driven again, whatever has become of its execution.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core"
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/rehearsal"
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
 
@@ -69,7 +68,7 @@ func TestAnEndlessRecursionEndsEarlyWhateverCarriesItOn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := newState(workflowtest.Compile(t, spec+"\n"))
-			finish(t, state, rehearsal.Cast{Reload: true})
+			finish(t, state, conditions{Reload: true})
 			if status := state.Status(); !status.Phase.Unsuccessful() || len(state.Nodes) > 10_000 {
 				t.Errorf("it ended with %d nodes, as %+v", len(state.Nodes), status.Verdict)
 			}

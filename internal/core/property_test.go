@@ -22,24 +22,24 @@ func forRandomWorkflows(t *testing.T, check func(t *testing.T, random *rand.Rand
 	for seed := range uint64(250) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		file := workflowtest.Random(random)
-		check(t, random, rehearse(t, workflowtest.CompileFile(t, file), rehearsal.Cast{}))
+		check(t, random, rehearse(t, workflowtest.CompileFile(t, file), conditions{}))
 		if t.Failed() {
 			t.Fatalf("seed %d:\n%s", seed, file.Data)
 		}
 	}
 }
 
-func rehearse(t *testing.T, program *model.Program, cast rehearsal.Cast) *model.State {
+func rehearse(t *testing.T, program *model.Program, given conditions) *model.State {
 	state := newState(program)
-	finish(t, state, cast)
+	finish(t, state, given)
 	return state
 }
 
-func finish(t *testing.T, state *model.State, cast rehearsal.Cast) {
-	if cast.Perform == nil {
-		cast.Perform = workflowtest.Perform
+func finish(t *testing.T, state *model.State, given conditions) {
+	if given.Perform == nil {
+		given.Perform = workflowtest.Perform
 	}
-	if _, err := rehearsal.Run(state, epoch, cast); err != nil {
+	if err := given.run(state, epoch); err != nil {
 		t.Error(err)
 	}
 	for _, n := range state.Nodes {
@@ -57,14 +57,14 @@ func expectSameOutcome(t *testing.T, want, got *model.State) {
 
 func TestLoadingAgainChangesNothing(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, _ *rand.Rand, plain *model.State) {
-		expectSameOutcome(t, plain, rehearse(t, plain.Submission.Program, rehearsal.Cast{Reload: true}))
+		expectSameOutcome(t, plain, rehearse(t, plain.Submission.Program, conditions{Reload: true}))
 	})
 }
 
 func TestChangesAddUpToTheState(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, _ *rand.Rand, plain *model.State) {
 		copied := newState(plain.Submission.Program)
-		state := rehearse(t, plain.Submission.Program, rehearsal.Cast{Observe: func(_ time.Time, plan *model.Plan) []rehearsal.Cue {
+		state := rehearse(t, plain.Submission.Program, conditions{Observe: func(_ time.Time, plan *model.Plan) []rehearsal.DelayedEvent {
 			if err := copied.Apply(workflowtest.Stored(t, &plan.Changes)); err != nil {
 				t.Fatal(err)
 			}
@@ -79,7 +79,7 @@ func TestChangesAddUpToTheState(t *testing.T) {
 func TestLimitsHoldAndChangeNoOutcome(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, random *rand.Rand, plain *model.State) {
 		state, capacity := newState(plain.Submission.Program), 1+random.IntN(5)
-		finish(t, state, rehearsal.Cast{Capacity: capacity, Reload: random.IntN(2) == 0, Observe: func(time.Time, *model.Plan) []rehearsal.Cue {
+		finish(t, state, conditions{Capacity: capacity, Reload: random.IntN(2) == 0, Observe: func(time.Time, *model.Plan) []rehearsal.DelayedEvent {
 			checkLimits(t, state, capacity)
 			return nil
 		}})
@@ -121,17 +121,17 @@ func checkLimits(t *testing.T, state *model.State, capacity int) {
 func TestLostAndRepeatedEventsChangeNoOutcome(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, random *rand.Rand, plain *model.State) {
 		wrong := &model.Result{Verdict: model.Verdict{Phase: model.Failed, Message: "a late result"}}
-		expectSameOutcome(t, plain, rehearse(t, plain.Submission.Program, rehearsal.Cast{
-			Observe: func(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) {
+		expectSameOutcome(t, plain, rehearse(t, plain.Submission.Program, conditions{
+			Observe: func(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
 				for _, task := range plan.Start {
 					event := model.Event{Kind: model.EventLost, Node: task.Node, Attempt: task.Attempt}
 					if task.Attempt < model.MaxAttempts && random.IntN(4) == 0 {
-						cues = append(cues, rehearsal.Cue{Event: event}, rehearsal.Cue{Event: event})
+						delayed = append(delayed, rehearsal.DelayedEvent{Event: event}, rehearsal.DelayedEvent{Event: event})
 					}
 					event.Kind, event.Result = model.EventFinished, wrong
-					cues = append(cues, rehearsal.Cue{After: 5 * time.Second, Event: event})
+					delayed = append(delayed, rehearsal.DelayedEvent{After: 5 * time.Second, Event: event})
 				}
-				return cues
+				return delayed
 			},
 		}))
 	})
@@ -140,13 +140,13 @@ func TestLostAndRepeatedEventsChangeNoOutcome(t *testing.T) {
 func TestStopAndTerminateEndEveryNode(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, random *rand.Rand, plain *model.State) {
 		kind := []model.EventKind{model.EventStop, model.EventTerminate}[random.IntN(2)]
-		cues := []rehearsal.Cue{{After: time.Duration(random.IntN(9000)) * time.Millisecond, Event: model.Event{Kind: kind}}}
+		delayed := []rehearsal.DelayedEvent{{After: time.Duration(random.IntN(9000)) * time.Millisecond, Event: model.Event{Kind: kind}}}
 		state := newState(plain.Submission.Program)
-		finish(t, state, rehearsal.Cast{Reload: random.IntN(2) == 0, Observe: func(_ time.Time, plan *model.Plan) (once []rehearsal.Cue) {
+		finish(t, state, conditions{Reload: random.IntN(2) == 0, Observe: func(_ time.Time, plan *model.Plan) (once []rehearsal.DelayedEvent) {
 			if state.Control.Terminated && len(plan.Start) > 0 {
 				t.Errorf("%s starts in a terminated run", plan.Start[0].Name)
 			}
-			once, cues = cues, nil
+			once, delayed = delayed, nil
 			return once
 		}})
 	})
@@ -155,9 +155,9 @@ func TestStopAndTerminateEndEveryNode(t *testing.T) {
 // A run that is cut short and retried ends as one that never was, and repeats no step that had succeeded.
 func TestRetryAfterTerminate(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, random *rand.Rand, plain *model.State) {
-		cues := []rehearsal.Cue{{After: time.Duration(random.IntN(9000)) * time.Millisecond, Event: model.Event{Kind: model.EventTerminate}}}
-		state := rehearse(t, plain.Submission.Program, rehearsal.Cast{Observe: func(time.Time, *model.Plan) (once []rehearsal.Cue) {
-			once, cues = cues, nil
+		delayed := []rehearsal.DelayedEvent{{After: time.Duration(random.IntN(9000)) * time.Millisecond, Event: model.Event{Kind: model.EventTerminate}}}
+		state := rehearse(t, plain.Submission.Program, conditions{Observe: func(time.Time, *model.Plan) (once []rehearsal.DelayedEvent) {
+			once, delayed = delayed, nil
 			return once
 		}})
 		succeeded := map[string]bool{}
@@ -170,7 +170,7 @@ func TestRetryAfterTerminate(t *testing.T) {
 		if restart(state, model.RetryOptions{}) != nil {
 			return // it had succeeded by then
 		}
-		finish(t, state, rehearsal.Cast{Reload: true, Observe: func(_ time.Time, plan *model.Plan) []rehearsal.Cue {
+		finish(t, state, conditions{Reload: true, Observe: func(_ time.Time, plan *model.Plan) []rehearsal.DelayedEvent {
 			for _, task := range plan.Start {
 				if succeeded[task.Name] {
 					t.Errorf("%s runs again", task.Name)
@@ -243,7 +243,7 @@ func BenchmarkFanOut(b *testing.B) {
     steps: [[{name: each, template: do, withSequence: {count: %d}, arguments: {parameters: [{name: a, value: "print {{item}}"}]}}]]
 `, items))
 			for b.Loop() {
-				if _, err := rehearsal.Run(newState(program), epoch, rehearsal.Cast{Perform: workflowtest.Perform, Capacity: 256}); err != nil {
+				if _, err := rehearsal.Run(newState(program), epoch, rehearsal.World{Perform: workflowtest.Perform, Capacity: 256}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -258,7 +258,7 @@ func TestAnEndlessRecursionThatBranchesEndsEarly(t *testing.T) {
   - name: main
     steps: [[{name: left, template: main}, {name: right, template: main}]]
 `))
-	finish(t, state, rehearsal.Cast{})
+	finish(t, state, conditions{})
 	status := state.Nodes[model.WorkflowNode].Status
 	if status.Reason != model.ReasonLimitExceeded || len(state.Nodes) > 1000 {
 		t.Errorf("it ended with %d nodes, as %+v", len(state.Nodes), status.Verdict)

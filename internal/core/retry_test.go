@@ -22,7 +22,7 @@ var retrySeeds = flag.Uint64("retried", 400, "how many workflows to break and re
 const outage = "an outage"
 
 // A run of deterministic steps that fails and is retried ends with the outputs of one that never failed.
-// Only a failure that was excused needs naming, and no step ever runs while one that came after it is kept.
+// Only a failure that was tolerated needs naming, and no step ever runs while one that came after it is kept.
 func TestARetriedRunEndsAsOneThatNeverFailed(t *testing.T) {
 	t.Parallel()
 	retried := 0
@@ -30,17 +30,17 @@ func TestARetriedRunEndsAsOneThatNeverFailed(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		file := workflowtest.Deterministic(random)
 		program := workflowtest.CompileFile(t, file)
-		plain, state := rehearse(t, program, rehearsal.Cast{}), newState(program)
+		plain, state := rehearse(t, program, conditions{}), newState(program)
 		finish(t, state, outages(state, random))
 		for range random.IntN(3) {
 			retry(t, state, model.RetryOptions{}, outages(state, random))
 		}
-		retry(t, state, model.RetryOptions{}, rehearsal.Cast{Reload: true})
+		retry(t, state, model.RetryOptions{}, conditions{Reload: true})
 		if status := state.Status(); strings.Contains(status.Message, outage) {
 			t.Errorf("a failure that failed the run was kept: %s", status.Message)
 		}
-		if excused := brokenSteps(state); len(excused) > 0 {
-			retry(t, state, model.RetryOptions{From: excused}, rehearsal.Cast{})
+		if tolerated := brokenSteps(state); len(tolerated) > 0 {
+			retry(t, state, model.RetryOptions{From: tolerated}, conditions{})
 		}
 		if diff := cmp.Diff(results(plain), results(state)); diff != "" || t.Failed() {
 			t.Fatalf("seed %d (-never failed +retried):\n%s\n%s", seed, diff, file.Data)
@@ -52,14 +52,14 @@ func TestARetriedRunEndsAsOneThatNeverFailed(t *testing.T) {
 	}
 }
 
-// outages fails some steps, and may cut the run short. It spares memoized groups, which would pass an excused failure on.
-func outages(state *model.State, random *rand.Rand) rehearsal.Cast {
-	var cues []rehearsal.Cue
+// outages fails some steps, and may cut the run short. It spares memoized groups, which would pass a tolerated failure on.
+func outages(state *model.State, random *rand.Rand) conditions {
+	var delayed []rehearsal.DelayedEvent
 	if kind := []model.EventKind{model.EventStop, model.EventTerminate}[random.IntN(2)]; random.IntN(3) == 0 {
 		after := time.Duration(random.IntN(9000)) * time.Millisecond
-		cues = append(cues, rehearsal.Cue{After: after, Event: model.Event{Kind: kind, Message: outage}})
+		delayed = append(delayed, rehearsal.DelayedEvent{After: after, Event: model.Event{Kind: kind, Message: outage}})
 	}
-	return rehearsal.Cast{
+	return conditions{
 		Reload: random.IntN(2) == 0,
 		Perform: func(task *model.Task) (model.Result, time.Duration, error) {
 			if random.IntN(6) > 0 || within(state, state.Nodes[task.Node], func(above *model.Node) bool { return above.Memo != nil }) {
@@ -67,14 +67,14 @@ func outages(state *model.State, random *rand.Rand) rehearsal.Cast {
 			}
 			return model.Result{Verdict: model.Verdict{Phase: model.Failed, Reason: model.ReasonExitCode, Message: outage}}, time.Second, nil
 		},
-		Observe: func(time.Time, *model.Plan) (once []rehearsal.Cue) {
-			once, cues = cues, nil
+		Observe: func(time.Time, *model.Plan) (once []rehearsal.DelayedEvent) {
+			once, delayed = delayed, nil
 			return once
 		},
 	}
 }
 
-func retry(t *testing.T, state *model.State, options model.RetryOptions, cast rehearsal.Cast) {
+func retry(t *testing.T, state *model.State, options model.RetryOptions, given conditions) {
 	if state.Status().Phase == model.Succeeded && len(options.From) == 0 {
 		return
 	}
@@ -82,7 +82,7 @@ func retry(t *testing.T, state *model.State, options model.RetryOptions, cast re
 		t.Error(err)
 		return
 	}
-	finish(t, state, cast)
+	finish(t, state, given)
 	for _, ran := range state.Nodes {
 		if ran.Kept || ran.Status.Attempt == 0 {
 			continue

@@ -82,8 +82,8 @@ func play(t *testing.T, parts map[string]string, reload bool) (trace string, out
 	rehearse := func() {
 		p.start = epoch.Add(time.Duration(len(p.state.Earlier)) * 10 * time.Second)
 		p.phases = map[model.NodeID]model.Phase{}
-		cast := rehearsal.Cast{Perform: workflowtest.Perform, Observe: p.observe, Reload: reload}
-		if _, err := rehearsal.Run(p.state, p.start, cast); errors.Is(err, rehearsal.ErrStuck) {
+		given := conditions{Perform: workflowtest.Perform, Observe: p.observe, Reload: reload}
+		if err := given.run(p.state, p.start); errors.Is(err, rehearsal.ErrStuck) {
 			p.trace.WriteString("stuck\n")
 		} else if err != nil {
 			t.Fatal(err)
@@ -140,7 +140,7 @@ func parseRetry(line string) (m model.RetryOptions) {
 	return m
 }
 
-func (p *player) observe(now time.Time, plan *model.Plan) []rehearsal.Cue {
+func (p *player) observe(now time.Time, plan *model.Plan) []rehearsal.DelayedEvent {
 	say := func(format string, args ...any) {
 		fmt.Fprintf(&p.trace, "%-7s %s\n", now.Sub(p.start), strings.TrimSpace(fmt.Sprintf(format, args...)))
 	}
@@ -167,7 +167,7 @@ func (p *player) observe(now time.Time, plan *model.Plan) []rehearsal.Cue {
 	for _, sample := range plan.Samples {
 		say("metric %s%v %v %v", sample.Name, sample.Labels, sample.Number, sample.Err)
 	}
-	return p.cues(now)
+	return p.delayed(now)
 }
 
 func (p *player) rank(n *model.Node) int {
@@ -183,21 +183,21 @@ func withoutBlankInputs(n *model.Node) *model.Node {
 	return &shown
 }
 
-// cues sends each line of the script once the node that it names exists.
-func (p *player) cues(now time.Time) (cues []rehearsal.Cue) {
+// delayed sends each line of the script once the node that it names exists.
+func (p *player) delayed(now time.Time) (delayed []rehearsal.DelayedEvent) {
 	for len(p.script) > 0 {
 		words := strings.Fields(p.script[0])
 		at, _ := time.ParseDuration(words[0])
 		event := model.Event{Kind: model.EventKind(words[1]), By: "ann"}
 		if len(words) > 2 {
 			i := slices.IndexFunc(p.state.Nodes, func(n *model.Node) bool { return p.state.GoesBy(n.ID, words[2]) })
-			if i < 0 || event.Kind == model.EventLost && len(cues) > 0 {
+			if i < 0 || event.Kind == model.EventLost && len(delayed) > 0 {
 				break
 			}
 			event.Node, event.Attempt = model.NodeID(i), p.state.Nodes[i].Status.Attempt
 			event.Outputs = &model.Outputs{Values: model.Values{Parameters: parseRetry(p.script[0]).Parameters}}
 		}
-		cues, p.script = append(cues, rehearsal.Cue{After: p.start.Add(at).Sub(now), Event: event}), p.script[1:]
+		delayed, p.script = append(delayed, rehearsal.DelayedEvent{After: p.start.Add(at).Sub(now), Event: event}), p.script[1:]
 	}
-	return cues
+	return delayed
 }

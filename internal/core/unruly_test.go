@@ -27,7 +27,7 @@ func TestEveryRunEndsCleanly(t *testing.T) {
 		m := &meddler{T: t, Rand: random, state: newState(program), recorded: newState(program)}
 		for try := 0; try == 0 || try < 3 && !t.Failed() && m.retry(); try++ {
 			m.started, m.demands, m.meddled = map[model.Attempt]bool{}, map[string]int{}, false
-			finish(t, m.state, rehearsal.Cast{Capacity: 1 + m.IntN(6), Reload: m.IntN(2) == 0, Observe: m.observe})
+			finish(t, m.state, conditions{Capacity: 1 + m.IntN(6), Reload: m.IntN(2) == 0, Observe: m.observe})
 			m.expectClean()
 		}
 		if t.Failed() {
@@ -46,15 +46,15 @@ type meddler struct {
 	meddled         bool
 }
 
-func (m *meddler) soon(event model.Event) rehearsal.Cue {
-	return rehearsal.Cue{After: time.Duration(m.IntN(12_000)) * time.Millisecond, Event: event}
+func (m *meddler) soon(event model.Event) rehearsal.DelayedEvent {
+	return rehearsal.DelayedEvent{After: time.Duration(m.IntN(12_000)) * time.Millisecond, Event: event}
 }
 
 func (m *meddler) either(a, b model.EventKind) model.EventKind {
 	return []model.EventKind{a, b}[m.IntN(2)]
 }
 
-func (m *meddler) observe(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) {
+func (m *meddler) observe(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
 	if err := m.recorded.Apply(workflowtest.Stored(m, &plan.Changes)); err != nil {
 		m.Fatal(err)
 	}
@@ -67,24 +67,24 @@ func (m *meddler) observe(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) 
 			m.Errorf("%s starts twice, or in a run with %+v", task.Name, m.state.Control)
 		}
 		if m.started[attempt] = true; m.IntN(8) == 0 {
-			cues = append(cues, m.soon(model.Event{Kind: m.either(model.EventLost, model.EventInterrupted), Node: task.Node, Attempt: task.Attempt}))
+			delayed = append(delayed, m.soon(model.Event{Kind: m.either(model.EventLost, model.EventInterrupted), Node: task.Node, Attempt: task.Attempt}))
 		}
 	}
 	for _, n := range rehearsal.Changed(m.state, plan) {
 		if rehearsal.Suspended(n) {
-			cues = append(cues, m.soon(model.Event{Kind: m.either(model.EventResume, model.EventReject), Node: n.ID}))
+			delayed = append(delayed, m.soon(model.Event{Kind: m.either(model.EventResume, model.EventReject), Node: n.ID}))
 		}
 	}
 	if !m.meddled {
 		m.meddled = true
 		for _, kind := range []model.EventKind{model.EventStop, model.EventTerminate, model.EventPause} {
 			if m.IntN(4) == 0 {
-				cues = append(cues, m.soon(model.Event{Kind: kind}))
+				delayed = append(delayed, m.soon(model.Event{Kind: kind}))
 			}
 		}
-		cues = append(cues, rehearsal.Cue{After: 15 * time.Second, Event: model.Event{Kind: model.EventResume}})
+		delayed = append(delayed, rehearsal.DelayedEvent{After: 15 * time.Second, Event: model.Event{Kind: model.EventResume}})
 	}
-	return cues
+	return delayed
 }
 
 func (m *meddler) expectClean() {

@@ -27,11 +27,12 @@ type Stile struct {
 
 // DeployStile builds the functions and the app for this machine, and deploys what
 // the app synthesizes. Properties is a JSON object of the construct's, without dir.
-// Each of settings, such as "turns": 3, is a member of stack.Settings that no property sets.
-func (c *Cloud) DeployStile(t testing.TB, properties string, settings ...string) Stile {
+// Unlike those that ship, these functions let workflows reach 127.0.0.1, where a test's servers are.
+func (c *Cloud) DeployStile(t testing.TB, properties string) Stile {
 	t.Helper()
 	bin, assembly := t.TempDir(), t.TempDir()
-	err := testenv.Build(bin, testenv.Module+"functions/...", testenv.Module+"infra/app")
+	const openLoopback = "-X " + testenv.Module + "internal/cloud/stack.openLoopback=127.0.0.1/32"
+	err := testenv.BuildWith(openLoopback, bin, testenv.Module+"functions/...", testenv.Module+"infra/app")
 	if err == nil {
 		err = synthesize(t, bin, assembly, properties)
 	}
@@ -40,7 +41,7 @@ func (c *Cloud) DeployStile(t testing.TB, properties string, settings ...string)
 	}
 	stile := Stile{Bin: bin, Template: filepath.Join(assembly, "Stile.template.json")}
 	binaries, err := stile.binaries()
-	if err = errors.Join(err, stile.placeSettings(settings)); err != nil {
+	if err = errors.Join(err, stile.placeSettings()); err != nil {
 		t.Fatal(err)
 	}
 	stile.Functions = slices.Sorted(maps.Keys(binaries))
@@ -75,17 +76,14 @@ func synthesize(t testing.TB, bin, assembly, properties string) error {
 	return nil
 }
 
-// placeSettings stands in for the layer: it points each function at the file where the app wrote it, and adds members to that.
-func (s Stile) placeSettings(members []string) error {
+// placeSettings stands in for the layer: it points each function at the file where the app wrote it.
+func (s Stile) placeSettings() error {
 	const name = "stile-stack.json"
 	files, _ := filepath.Glob(filepath.Join(filepath.Dir(s.Template), "stile-settings.*", name))
 	if len(files) != 1 {
 		return fmt.Errorf("the assembly has %d files of settings", len(files))
 	}
-	return errors.Join(
-		replaceIn(s.Template, "/opt/"+name, files[0]),
-		replaceIn(files[0], `"machine":`, strings.Join(append(members, `"machine":`), ",")),
-	)
+	return replaceIn(s.Template, "/opt/"+name, files[0])
 }
 
 func replaceIn(path, old, replacement string) error {

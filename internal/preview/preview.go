@@ -32,7 +32,7 @@ func Of(program *model.Program, now time.Time) (*Plan, error) {
 		state:   &model.State{Submission: model.Submission{Name: nameOf(program), CreatedAt: model.At(now), Program: expandable}},
 		doubts:  map[model.NodeID][]model.Doubt{}, actions: map[model.NodeID]model.Action{}, children: map[model.NodeID][]*model.Node{},
 	}
-	if _, err := rehearsal.Run(r.state, now, rehearsal.Cast{Foresee: true, Perform: r.perform, Observe: r.observe}); err != nil {
+	if _, err := rehearsal.Run(r.state, now, rehearsal.World{Foresee: true, Perform: r.perform, Observe: r.observe}); err != nil {
 		return nil, fmt.Errorf("the workflow cannot be planned: %w", err)
 	}
 	for _, n := range r.state.Nodes[1:] {
@@ -83,7 +83,7 @@ func (r *rehearsed) perform(task *model.Task) (model.Result, time.Duration, erro
 }
 
 // observe keeps the doubts, and resumes each suspension with unknown values.
-func (r *rehearsed) observe(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) {
+func (r *rehearsed) observe(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
 	for _, doubt := range plan.Doubts {
 		r.doubts[doubt.Node] = append(r.doubts[doubt.Node], doubt)
 	}
@@ -97,9 +97,9 @@ func (r *rehearsed) observe(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue
 				supplied.Parameters = append(supplied.Parameters, r.parameter(n, d.Name))
 			}
 		}
-		cues = append(cues, rehearsal.Cue{Event: model.Event{Kind: model.EventResume, Node: n.ID, Outputs: &supplied}})
+		delayed = append(delayed, rehearsal.DelayedEvent{Event: model.Event{Kind: model.EventResume, Node: n.ID, Outputs: &supplied}})
 	}
-	return cues
+	return delayed
 }
 
 func (r *rehearsed) parameter(n *model.Node, name string) model.Parameter {

@@ -20,39 +20,39 @@ const maxPasses = 200_000
 // ErrStuck means that the run waits for something that no stand-in will do.
 var ErrStuck = errors.New("the run waits for something that will not come")
 
-// Cast stands in for the world outside the core.
-type Cast struct {
+// World stands in for the world outside the core.
+type World struct {
 	// Perform returns an attempt's result and how long it takes. An error ends the rehearsal.
 	Perform func(task *model.Task) (model.Result, time.Duration, error)
 	// Observe, if set, sees each pass, and may answer it with events.
-	Observe func(now time.Time, plan *model.Plan) []Cue
+	Observe func(now time.Time, plan *model.Plan) []DelayedEvent
 	// Capacity caps the attempts in flight; 0 is no cap.
 	Capacity int
-	// Reload indexes the state afresh before every pass, as a new driver would.
-	Reload bool
-	// Foresee is model.Pass.Foresee. It does not go with Reload.
+	// Foresee is model.Pass.Foresee.
 	Foresee bool
 	// Script is what people do to the run, in order of time.
-	Script []Move
+	Script []Intervention
 }
 
-// Move is made some time after the start, once the run has done all that it can
+// Intervention is made some time after the start, once the run has done all that it can
 // by then. An error ends the rehearsal.
-type Move struct {
+type Intervention struct {
 	After time.Duration
 	Make  func() ([]model.Event, error)
 }
 
-// Cue is an event that is to come after some time.
-type Cue struct {
+// DelayedEvent is an event that is to come after some time.
+type DelayedEvent struct {
 	After time.Duration
 	Event model.Event
 }
 
-type stage struct {
-	Cast
-	state *model.State
-	now   time.Time
+// Rehearsal is a run on a virtual clock.
+type Rehearsal struct {
+	World
+	state      *model.State
+	began, now time.Time
+	passes     int
 	// coming is in order of time.
 	coming []timed
 	memos  map[model.MemoKey]model.Outputs
@@ -65,52 +65,68 @@ type timed struct {
 }
 
 // Run takes a state from a time to its terminal phase, and returns the time then.
-func Run(state *model.State, start time.Time, cast Cast) (time.Time, error) {
-	s := &stage{Cast: cast, state: state, now: start, memos: map[model.MemoKey]model.Outputs{}}
-	s.locks = locking.NewDemands(&state.Submission)
-	var run *core.Run
-	for passes := range maxPasses {
-		events := s.due()
-		// What answers an effect at once reaches the driver that asked.
-		answering := slices.ContainsFunc(events, func(e model.Event) bool { return e.Kind == model.EventRecalled || e.Kind == model.EventGranted })
-		if run == nil || cast.Reload && !answering {
-			var err error
-			if run, err = core.Load(state); err != nil {
-				return s.now, err
-			}
-		}
-		plan := run.Reconcile(model.Pass{
-			Now: s.now, Seed: uint64(len(state.Earlier)*maxPasses + passes), Events: events, Capacity: cmp.Or(cast.Capacity, model.MaxNodes), Foresee: cast.Foresee,
-		})
-		if err := s.act(&plan); err != nil || state.Status().Phase.Terminal() {
-			return s.now, err
-		}
-		if err := s.skipAhead(start, plan.WakeAt.Time()); err != nil {
-			return s.now, err
-		}
+func Run(state *model.State, start time.Time, world World) (time.Time, error) {
+	r := New(state, start, world)
+	run, err := core.Load(state)
+	for ended := false; err == nil && !ended; {
+		ended, err = r.Step(run)
 	}
-	return s.now, fmt.Errorf("the run has not ended after %d passes", maxPasses)
+	return r.now, err
 }
 
-// skipAhead sets the clock to the next event, timer or move.
-func (s *stage) skipAhead(start, timer time.Time) error {
-	next := timer
-	if len(s.coming) > 0 && (next.IsZero() || s.coming[0].at.Before(next)) {
-		next = s.coming[0].at
+// New returns a rehearsal whose clock is at start.
+func New(state *model.State, start time.Time, world World) *Rehearsal {
+	return &Rehearsal{
+		World: world, state: state, began: start, now: start,
+		memos: map[model.MemoKey]model.Outputs{}, locks: locking.NewDemands(&state.Submission),
 	}
-	if len(s.Script) > 0 && (next.IsZero() || start.Add(s.Script[0].After).Before(next)) {
-		move := s.Script[0]
-		s.now, s.Script = start.Add(move.After), s.Script[1:]
-		events, err := move.Make()
+}
+
+// Step makes one pass over a run that was loaded from the state, and then those that
+// take the answers about locks and memos, since these must reach the run that asked.
+func (r *Rehearsal) Step(run *core.Run) (ended bool, err error) {
+	for r.passes < maxPasses {
+		plan := run.Reconcile(model.Pass{
+			Now: r.now, Seed: uint64(len(r.state.Earlier)*maxPasses + r.passes), Events: r.due(),
+			Capacity: cmp.Or(r.Capacity, model.MaxNodes), Foresee: r.Foresee,
+		})
+		r.passes++
+		if err := r.act(&plan); err != nil {
+			return false, err
+		}
+		if r.state.Status().Phase.Terminal() {
+			return true, nil
+		}
+		if err := r.skipAhead(plan.WakeAt.Time()); err != nil || !slices.ContainsFunc(r.coming, r.isDueAnswer) {
+			return false, err
+		}
+	}
+	return false, fmt.Errorf("the run has not ended after %d passes", maxPasses)
+}
+
+func (r *Rehearsal) isDueAnswer(t timed) bool {
+	return !t.at.After(r.now) && (t.event.Kind == model.EventRecalled || t.event.Kind == model.EventGranted)
+}
+
+// skipAhead sets the clock to the next event, timer or intervention.
+func (r *Rehearsal) skipAhead(timer time.Time) error {
+	next := timer
+	if len(r.coming) > 0 && (next.IsZero() || r.coming[0].at.Before(next)) {
+		next = r.coming[0].at
+	}
+	if len(r.Script) > 0 && (next.IsZero() || r.began.Add(r.Script[0].After).Before(next)) {
+		intervention := r.Script[0]
+		r.now, r.Script = r.began.Add(intervention.After), r.Script[1:]
+		events, err := intervention.Make()
 		for _, event := range events {
-			s.cue(0, event)
+			r.schedule(0, event)
 		}
 		return err
 	}
 	if next.IsZero() {
 		return ErrStuck
 	}
-	s.now = next
+	r.now = next
 	return nil
 }
 
@@ -128,55 +144,55 @@ func Suspended(n *model.Node) bool {
 	return n.Kind == model.KindSuspend && n.Status.Reason == model.ReasonSuspended
 }
 
-func (s *stage) due() []model.Event {
+func (r *Rehearsal) due() []model.Event {
 	var events []model.Event
-	for len(s.coming) > 0 && !s.coming[0].at.After(s.now) {
-		events, s.coming = append(events, s.coming[0].event), s.coming[1:]
+	for len(r.coming) > 0 && !r.coming[0].at.After(r.now) {
+		events, r.coming = append(events, r.coming[0].event), r.coming[1:]
 	}
 	return events
 }
 
-func (s *stage) cue(after time.Duration, event model.Event) {
-	at := s.now.Add(after)
-	i, _ := slices.BinarySearchFunc(s.coming, at, func(t timed, at time.Time) int { return cmp.Or(t.at.Compare(at), -1) })
-	s.coming = slices.Insert(s.coming, i, timed{at, event})
+func (r *Rehearsal) schedule(after time.Duration, event model.Event) {
+	at := r.now.Add(after)
+	i, _ := slices.BinarySearchFunc(r.coming, at, func(t timed, at time.Time) int { return cmp.Or(t.at.Compare(at), -1) })
+	r.coming = slices.Insert(r.coming, i, timed{at, event})
 }
 
-func (s *stage) act(plan *model.Plan) error {
-	if s.Observe != nil {
-		for _, cue := range s.Observe(s.now, plan) {
-			s.cue(cue.After, cue.Event)
+func (r *Rehearsal) act(plan *model.Plan) error {
+	if r.Observe != nil {
+		for _, next := range r.Observe(r.now, plan) {
+			r.schedule(next.After, next.Event)
 		}
 	}
 	for i := range plan.Start {
-		if err := s.start(&plan.Start[i]); err != nil {
+		if err := r.start(&plan.Start[i]); err != nil {
 			return err
 		}
 	}
 	for _, attempt := range plan.Stop {
-		s.coming = slices.DeleteFunc(s.coming, func(t timed) bool { return t.event.Node == attempt.Node && t.event.Attempt == attempt.Number })
+		r.coming = slices.DeleteFunc(r.coming, func(t timed) bool { return t.event.Node == attempt.Node && t.event.Attempt == attempt.Number })
 		stopped := model.Result{Verdict: model.Verdict{Phase: model.Failed, Reason: model.ReasonStopped}}
-		s.cue(0, model.Event{Kind: model.EventFinished, Node: attempt.Node, Attempt: attempt.Number, Result: &stopped})
+		r.schedule(0, model.Event{Kind: model.EventFinished, Node: attempt.Node, Attempt: attempt.Number, Result: &stopped})
 	}
 	for _, id := range plan.Remember {
-		s.memos[*s.state.Nodes[id].Memo] = s.state.Nodes[id].Status.Outputs
+		r.memos[*r.state.Nodes[id].Memo] = r.state.Nodes[id].Status.Outputs
 	}
 	for _, id := range plan.Recall {
 		event := model.Event{Kind: model.EventRecalled, Node: id}
-		if outputs, ok := s.memos[*s.state.Nodes[id].Memo]; ok {
+		if outputs, ok := r.memos[*r.state.Nodes[id].Memo]; ok {
 			event.Outputs = &outputs
 		}
-		s.cue(0, event)
+		r.schedule(0, event)
 	}
-	for _, event := range s.locks.Answer(plan.Locks) {
-		s.cue(0, event)
+	for _, event := range r.locks.Answer(plan.Locks) {
+		r.schedule(0, event)
 	}
 	return nil
 }
 
 // start times an attempt as an executor would. A daemon that would succeed becomes ready instead.
-func (s *stage) start(task *model.Task) error {
-	result, takes, err := s.Perform(task)
+func (r *Rehearsal) start(task *model.Task) error {
+	result, takes, err := r.Perform(task)
 	event := model.Event{Kind: model.EventFinished, Node: task.Node, Attempt: task.Attempt, Result: &result}
 	switch pod := task.Action.Pod; {
 	case task.Timeout > 0 && takes > task.Timeout:
@@ -185,6 +201,6 @@ func (s *stage) start(task *model.Task) error {
 	case pod != nil && pod.Daemon && result.Phase == model.Succeeded:
 		event.Kind, event.Outputs = model.EventReady, &model.Outputs{IP: "127.0.0.1"}
 	}
-	s.cue(takes, event)
+	r.schedule(takes, event)
 	return err
 }

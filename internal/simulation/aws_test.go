@@ -134,7 +134,7 @@ func (a *aws) park(turn machine.Turn) {
 		time.Sleep(a.upTo(15 * time.Second))
 		p := a.spawn()
 		p.blind = a.parkIsBlind
-		err := machine.Lot{Runs: p.runs, Machine: &awsHome{aws: a, p: p}}.Park(p.life, turn.Run, ticket)
+		err := machine.Parking{Runs: p.runs, Machine: &awsHome{aws: a, p: p}}.Park(p.life, turn.Run, ticket)
 		if p.crash(); err != nil {
 			continue
 		}
@@ -201,7 +201,7 @@ func (h *awsHome) Wake(ctx context.Context, id model.RunID) error {
 		return nil
 	}
 	items, _ := h.memory.Inbox(ctx, id)
-	if err := (machine.Lot{Runs: h.p.runs, Machine: h}).Wake(ctx, id); err != nil {
+	if err := (machine.Parking{Runs: h.p.runs, Machine: h}).Wake(ctx, id); err != nil {
 		return err
 	}
 	h.mu.Lock()

@@ -62,7 +62,7 @@ func simulate(t *testing.T, seed uint64, prepare func(*world) place) (r report) 
 	random := rand.New(rand.NewPCG(seed, 1))
 	program := randomProgram(t, random)
 	plain := &model.State{Submission: model.Submission{Name: "plain", Program: program}}
-	if _, err := rehearsal.Run(plain, time.Unix(1, 0), rehearsal.Cast{Perform: workflowtest.Perform}); err != nil {
+	if _, err := rehearsal.Run(plain, time.Unix(1, 0), rehearsal.World{Perform: workflowtest.Perform}); err != nil {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(*testing.T) {

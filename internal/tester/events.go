@@ -12,14 +12,14 @@ import (
 )
 
 // script has the events that are due at a time.
-func (t *trial) script() (moves []rehearsal.Move) {
+func (t *trial) script() (interventions []rehearsal.Intervention) {
 	for _, event := range t.Events {
 		if event.After != nil {
-			moves = append(moves, rehearsal.Move{After: *event.After, Make: func() ([]model.Event, error) { return t.happen(event) }})
+			interventions = append(interventions, rehearsal.Intervention{After: *event.After, Make: func() ([]model.Event, error) { return t.happen(event) }})
 		}
 	}
-	slices.SortStableFunc(moves, func(a, b rehearsal.Move) int { return cmp.Compare(a.After, b.After) })
-	return moves
+	slices.SortStableFunc(interventions, func(a, b rehearsal.Intervention) int { return cmp.Compare(a.After, b.After) })
+	return interventions
 }
 
 func (t *trial) happen(event *suite.Event) ([]model.Event, error) {
@@ -61,12 +61,12 @@ func (t *trial) answer(event *suite.Event, nodes ...*model.Node) ([]model.Event,
 }
 
 // answerAtOnce gives a node that was just suspended the first answer for it that has no time.
-func (t *trial) answerAtOnce(n *model.Node) []rehearsal.Cue {
+func (t *trial) answerAtOnce(n *model.Node) []rehearsal.DelayedEvent {
 	for _, event := range t.Events {
 		if event.After == nil && t.steps.fits(t.steps.ofNode[n.ID], event.Selector) {
 			t.happened[event] = true
 			if events, err := t.answer(event, n); err == nil {
-				return []rehearsal.Cue{{Event: events[0]}}
+				return []rehearsal.DelayedEvent{{Event: events[0]}}
 			}
 			break
 		}

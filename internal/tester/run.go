@@ -101,7 +101,7 @@ func (t *trial) fail(at suite.Place, format string, args ...any) error {
 }
 
 func (t *trial) run() Result {
-	end, err := rehearsal.Run(t.state, t.Start, rehearsal.Cast{Perform: t.perform, Observe: t.observe, Script: t.script()})
+	end, err := rehearsal.Run(t.state, t.Start, rehearsal.World{Perform: t.perform, Observe: t.observe, Script: t.script()})
 	switch {
 	case len(t.failures) > 0:
 	case errors.Is(err, rehearsal.ErrStuck):
@@ -118,13 +118,13 @@ func (t *trial) run() Result {
 	return Result{Name: t.Name, Failures: t.failures, Broken: broken, Elapsed: end.Sub(t.Start)}
 }
 
-func (t *trial) observe(_ time.Time, plan *model.Plan) (cues []rehearsal.Cue) {
+func (t *trial) observe(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
 	t.passes++
 	for _, n := range rehearsal.Changed(t.state, plan) {
 		t.steps.note(n, t.passes)
 		if rehearsal.Suspended(n) && len(t.failures) == 0 {
-			cues = append(cues, t.answerAtOnce(n)...)
+			delayed = append(delayed, t.answerAtOnce(n)...)
 		}
 	}
-	return cues
+	return delayed
 }

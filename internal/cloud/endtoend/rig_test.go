@@ -86,7 +86,7 @@ func newRig(t *testing.T) *rig {
 // deploy deploys the stack with a user's function beside it, and builds the command.
 func (r *rig) deploy(t *testing.T) {
 	r.createAccountRole(t)
-	r.Stile = r.emulator.DeployStile(t, properties, `"turns": 3`, `"loopback": "127.0.0.1/32"`)
+	r.Stile = r.emulator.DeployStile(t, properties)
 	check(t, testenv.Build(r.Bin, testenv.Module+"cmd/stile", "./testdata/double"))
 	r.emulator.Register(emulator.Function{Name: "double", Binary: filepath.Join(r.Bin, "double")})
 }

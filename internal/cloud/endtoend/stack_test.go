@@ -3,12 +3,15 @@
 package endtoend
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 	"github.com/google/go-cmp/cmp"
 
@@ -158,8 +161,29 @@ func terminates(t *testing.T, p *place) *execution {
 	return e.end(model.Failed, "")
 }
 
+// nearLimit starts executions that have only three turns left.
+type nearLimit struct {
+	runs.Home
+	rig *rig
+}
+
+func (h nearLimit) Start(ctx context.Context, id model.RunID, generation int) error {
+	input, err := json.Marshal(machine.Turn{Version: machine.Version, Run: id, Generation: generation, Taken: machine.MaxTurns - 3})
+	if err == nil {
+		_, err = h.rig.machines.StartExecution(ctx, &sfn.StartExecutionInput{
+			StateMachineArn: &h.rig.settings.Machine, Name: new(machine.ExecutionName(id, generation)), Input: new(string(input)),
+		})
+	}
+	return err
+}
+
 func crossesExecutions(t *testing.T, p *place) *execution {
-	e := p.submit(t, "gates", "gates")
+	submitter := *p
+	if p.onAWS() {
+		submitter.Service = runs.New(runs.Config{Runs: p.home.Runs, Home: nearLimit{p.home, p.rig}})
+	}
+	submitter.submit(t, "gates", "gates")
+	e := p.follow(t, "gates")
 	var ticket machine.Ticket
 	for gate := range 5 {
 		e.await("the next gate", func(state *model.State) bool { return state.Counts().Succeeded == gate })

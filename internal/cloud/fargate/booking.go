@@ -32,7 +32,7 @@ func (b *booking) endBy() time.Time { return b.BeginBy.Time().Add(b.Task.Timeout
 
 func bookingKey(a job.Attempt) string { return a.Task().BlobPrefix() + "booking" }
 
-// book stores a booking for the desk to hand out, and returns the token that gets it.
+// book stores a booking for the agent server to hand out, and returns the token that gets it.
 func book(ctx context.Context, storage record.Storage, b booking) (token string, err error) {
 	token = rand.Text()
 	b.Token = digestOf(token)

@@ -38,7 +38,7 @@ func newImageFinder(settings *stack.Settings, config aws.Config, pins *image.Pin
 	puller := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), settings.Fargate.ExecutionRole)
 	return &imageFinder{
 		settings: settings, pins: pins, secrets: secretsmanager.New(config, settings.SecretPrefix),
-		transport: stack.Transport(settings.Loopback),
+		transport: stack.Transport(),
 		ecr:       ecr.NewFromConfig(config, func(o *ecr.Options) { o.Credentials = aws.NewCredentialsCache(puller) }),
 	}
 }

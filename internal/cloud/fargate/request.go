@@ -54,7 +54,7 @@ func (l *Launcher) prepare(ctx context.Context, task *model.Task) (_ *request, e
 	if err != nil {
 		return nil, err
 	}
-	ticket := job.Ticket{Attempt: job.AttemptOf(task), Desk: l.settings.Own + stack.DeskName}
+	ticket := job.Ticket{Attempt: job.AttemptOf(task), Function: l.settings.Own + stack.AgentServerName}
 	ticket.Token, err = book(ctx, l.storage, booking{Task: *task, Images: r.images, BeginBy: model.At(r.until.Add(stack.PullTime))})
 	if err != nil {
 		return nil, err

@@ -44,8 +44,6 @@ type Job struct {
 	Post map[string]blob.Form `json:"post,omitempty"`
 	// EndBy is when the caller stops waiting.
 	EndBy model.Instant `json:"endBy"`
-	// Loopback is that of the stack's settings.
-	Loopback string `json:"loopback,omitempty"`
 }
 
 // Reply is a runner's answer.

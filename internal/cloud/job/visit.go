@@ -63,8 +63,8 @@ func ParseAttempt(text string) (Attempt, bool) {
 // Ticket is all that a task is started with, whatever the size of its step.
 type Ticket struct {
 	Attempt Attempt `json:"attempt"`
-	// Desk is the function's name.
-	Desk string `json:"desk"`
+	// Function is the name of the agent server.
+	Function string `json:"desk"`
 	// Token serves the first to show it. After that, one who reads it in ECS gains nothing.
 	Token string `json:"token"`
 }
@@ -79,10 +79,10 @@ const (
 	Report Purpose = "report" // with Reply
 )
 
-// Visit is the desk's input.
+// Visit is the agent server's input.
 //
 // A worker books an attempt, and starts a Fargate task with a Ticket. The task's
-// agent shows that at the desk, a function, and gets the Request that a runner is
+// agent shows that to the agent server, a function, and gets the Request that a runner is
 // sent. It comes back for new URLs, and at last with the result.
 type Visit struct {
 	Version int     `json:"version"`
@@ -93,7 +93,7 @@ type Visit struct {
 	Reply Reply  `json:"reply,omitzero"`
 }
 
-// Answer is the desk's output.
+// Answer is the agent server's output.
 type Answer struct {
 	Request
 	// Images come with the answer to Begin: those that the task was started with, by their names in the step.

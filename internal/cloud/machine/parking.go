@@ -17,12 +17,12 @@ type Completer interface {
 	Complete(ctx context.Context, token string) error
 }
 
-// Lot lets the executions of runs wait at no cost, and loses no wake-up. It uses no blobs.
+// Parking lets the executions of runs wait at no cost, and loses no wake-up. It uses no blobs.
 //
 // Park writes the token and then reads the inbox. A sender writes to the inbox
 // and then, in Wake, reads the token. Reads are consistent, so at least one of
 // the two sees what the other wrote, and completes the token.
-type Lot struct {
+type Parking struct {
 	Runs    *journal.Runs
 	Machine Completer
 }
@@ -42,9 +42,9 @@ func (t Ticket) before(other Ticket) bool {
 func ticketName(id model.RunID) string { return journal.NoteName(id, "ticket") }
 
 // Park leaves a ticket for Wake to find, and redeems it at once if the inbox has anything.
-func (l Lot) Park(ctx context.Context, id model.RunID, ticket Ticket) error {
+func (p Parking) Park(ctx context.Context, id model.RunID, ticket Ticket) error {
 	// A call that was held up must not replace the ticket of a later park.
-	row, err := journal.Notes[Ticket](l.Runs).Update(ctx, ticketName(id), func(stored *Ticket, _ bool) (record.Action, error) {
+	row, err := journal.Notes[Ticket](p.Runs).Update(ctx, ticketName(id), func(stored *Ticket, _ bool) (record.Action, error) {
 		if ticket.before(*stored) {
 			return record.Keep, nil
 		}
@@ -55,28 +55,28 @@ func (l Lot) Park(ctx context.Context, id model.RunID, ticket Ticket) error {
 		return err
 	}
 	if row.Value == ticket {
-		if items, err := l.Runs.Store.Inbox(ctx, id); err != nil || len(items) == 0 {
+		if items, err := p.Runs.Store.Inbox(ctx, id); err != nil || len(items) == 0 {
 			return err
 		}
 	}
-	return l.Machine.Complete(ctx, ticket.Token)
+	return p.Machine.Complete(ctx, ticket.Token)
 }
 
 // Wake ends the run's park, if it is parked. Call it after writing to the inbox.
 // A used ticket stays, since trying it again costs less than removing it.
-func (l Lot) Wake(ctx context.Context, id model.RunID) error {
-	row, err := journal.Notes[Ticket](l.Runs).Get(ctx, ticketName(id))
+func (p Parking) Wake(ctx context.Context, id model.RunID) error {
+	row, err := journal.Notes[Ticket](p.Runs).Get(ctx, ticketName(id))
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return l.Machine.Complete(ctx, row.Value.Token)
+	return p.Machine.Complete(ctx, row.Value.Token)
 }
 
 // LastGeneration returns that of the run's latest park, or 0 if it has had none.
-func (l Lot) LastGeneration(ctx context.Context, id model.RunID) (int, error) {
-	row, err := journal.Notes[Ticket](l.Runs).Get(ctx, ticketName(id))
+func (p Parking) LastGeneration(ctx context.Context, id model.RunID) (int, error) {
+	row, err := journal.Notes[Ticket](p.Runs).Get(ctx, ticketName(id))
 	if errors.Is(err, store.ErrNotFound) {
 		return 0, nil
 	}

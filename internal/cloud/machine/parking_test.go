@@ -41,16 +41,16 @@ func (i interrupted) Inbox(ctx context.Context, run model.RunID) ([]store.Item, 
 	return i.Store.Inbox(ctx, run)
 }
 
-func newLot(t *testing.T) (Lot, *completed) {
+func newParking(t *testing.T) (Parking, *completed) {
 	tokens := &completed{}
-	return Lot{Runs: journal.New(workflowtest.Storage(t)), Machine: tokens}, tokens
+	return Parking{Runs: journal.New(workflowtest.Storage(t)), Machine: tokens}, tokens
 }
 
 func TestNoOrderLosesAWakeUp(t *testing.T) {
 	const operations = 3
 	for post := range operations + 1 {
 		for wake := post; wake <= operations; wake++ {
-			sender, tokens := newLot(t)
+			sender, tokens := newParking(t)
 			var step int
 			var err error
 			send := func() {
@@ -62,7 +62,7 @@ func TestNoOrderLosesAWakeUp(t *testing.T) {
 				}
 				step++
 			}
-			parker := Lot{Runs: journal.New(record.Storage{Store: interrupted{sender.Runs.Store, send}, Key: sender.Runs.Key}), Machine: tokens}
+			parker := Parking{Runs: journal.New(record.Storage{Store: interrupted{sender.Runs.Store, send}, Key: sender.Runs.Key}), Machine: tokens}
 			parkErr := parker.Park(t.Context(), "run", Ticket{Generation: 1, Token: "token"})
 			if send(); parkErr != nil || err != nil || step != operations+1 || len(*tokens) == 0 {
 				t.Errorf("a post before operation %d and a wake before %d, of %d: completed %q (%v, %v)", post, wake, step-1, *tokens, parkErr, err)
@@ -74,8 +74,8 @@ func TestNoOrderLosesAWakeUp(t *testing.T) {
 func TestALateParkLeavesTheNewerTicket(t *testing.T) {
 	current := Ticket{Generation: 2, Turn: 5, Try: 1, Token: "current"}
 	for _, late := range []Ticket{{1, 9, 9, "late"}, {2, 4, 9, "late"}, {2, 5, 0, "late"}} {
-		lot, tokens := newLot(t)
-		err := errors.Join(lot.Park(t.Context(), "run", current), lot.Park(t.Context(), "run", late), lot.Wake(t.Context(), "run"))
+		parking, tokens := newParking(t)
+		err := errors.Join(parking.Park(t.Context(), "run", current), parking.Park(t.Context(), "run", late), parking.Wake(t.Context(), "run"))
 		if err != nil || !slices.Equal(*tokens, []string{"late", "current"}) {
 			t.Errorf("after %+v: completed %q (%v)", late, *tokens, err)
 		}

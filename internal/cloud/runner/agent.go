@@ -17,15 +17,15 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// deskPatience is how long a visit is tried again.
-const deskPatience = 5 * time.Minute
+// visitPatience is how long a visit is tried again.
+const visitPatience = 5 * time.Minute
 
 var errDismissed = errors.New("dismissed")
 
 // Agent performs one attempt, as the entry point of the main container of a task on Fargate.
 type Agent struct {
 	Ticket job.Ticket
-	// Visit invokes the desk.
+	// Visit invokes the agent server.
 	Visit func(ctx context.Context, request job.Visit) (job.Answer, error)
 	// WorkDir holds its scratch files, and Environ is what the step inherits.
 	WorkDir string
@@ -87,20 +87,20 @@ func (a *Agent) run(ctx context.Context) error {
 }
 
 func (a *Agent) ask(ctx context.Context, purpose job.Purpose, reply job.Reply) (job.Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, deskPatience)
+	ctx, cancel := context.WithTimeout(ctx, visitPatience)
 	defer cancel()
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, MaxInterval: 15 * time.Second, Multiplier: 2}
 	visit := job.Visit{Version: job.VisitVersion, Purpose: purpose, Ticket: a.Ticket, Key: a.key, Reply: reply}
 	var err error
 	answer, _ := backoff.Retry(ctx, func() (answer job.Answer, _ error) { // The last error says more than that the time is up.
 		if answer, err = a.Visit(ctx, visit); err != nil {
-			slog.WarnContext(ctx, "stile's desk has not answered", "run", a.Ticket.Attempt.Run, "purpose", purpose, "error", err)
+			slog.WarnContext(ctx, "stile's agent server has not answered", "run", a.Ticket.Attempt.Run, "purpose", purpose, "error", err)
 		}
 		return answer, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	switch {
 	case err != nil:
-		return job.Answer{}, fmt.Errorf("invoke %s, to which the task's subnets need a route: %w", a.Ticket.Desk, err)
+		return job.Answer{}, fmt.Errorf("invoke %s, to which the task's subnets need a route: %w", a.Ticket.Function, err)
 	case answer.Dismissal != "":
 		return job.Answer{}, fmt.Errorf("%w: %s", errDismissed, answer.Dismissal)
 	default:

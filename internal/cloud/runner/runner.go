@@ -96,7 +96,7 @@ func execute(ctx context.Context, j *job.Job, config pod.Config, artifacts artif
 		defer modules.Close()
 		return modules.Execute(ctx, &j.Task, nil)
 	}
-	transport := stack.Transport(j.Loopback)
+	transport := stack.Transport()
 	defer transport.CloseIdleConnections()
 	artifacts.Blobs, artifacts.Transport = config.Blobs, transport
 	config.Artifacts = artifact.New(artifacts)

@@ -18,8 +18,8 @@ const (
 
 // The names that follow Settings.Own.
 const (
-	// DeskName is that of the one function of stile's that steps may invoke.
-	DeskName = "desk"
+	// AgentServerName is that of the one function of stile's that steps may invoke.
+	AgentServerName = "desk"
 	// TasksName is that of the cluster, and starts those of the families of task definitions.
 	TasksName = "steps"
 	// LoginsName starts those of the secrets from which ECS reads the logins of registries.

@@ -8,8 +8,14 @@ import (
 	"github.com/stile-workflows/stile/internal/netguard"
 )
 
-// Transport returns the guarded transport of workflows' requests. loopback is that of the Settings.
-func Transport(loopback string) *http.Transport {
+// openLoopback is a range of loopback addresses that workflows may reach all the same. Only the linker
+// sets it, for functions that run on an emulator, so no setting of a deployed stack can open the guard.
+var openLoopback string
+
+// Transport returns the guarded transport of workflows' requests.
+func Transport() *http.Transport { return transportOpening(openLoopback) }
+
+func transportOpening(loopback string) *http.Transport {
 	transport := netguard.Transport()
 	opened, err := netip.ParsePrefix(loopback)
 	if err != nil {

@@ -58,13 +58,6 @@ type Settings struct {
 	// JWT is nil in a stack whose API takes IAM.
 	JWT       *JWT      `json:"jwt,omitempty"`
 	Schedules Schedules `json:"schedules"`
-
-	// The construct sets neither of these two. Tests add them to the file that it writes.
-
-	// Loopback is a range of loopback addresses that workflows may reach all the same.
-	Loopback string `json:"loopback,omitempty"`
-	// Turns has a run continue in a new execution sooner than the machine's history requires.
-	Turns int `json:"turns,omitempty"`
 }
 
 // JWT says how to read the tokens of a stack that takes them.

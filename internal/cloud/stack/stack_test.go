@@ -146,13 +146,16 @@ func TestTransportOpensOnlyTheGivenRange(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
 	for loopback, want := range map[string]error{"": netguard.ErrForbidden, "127.0.0.2/32": netguard.ErrForbidden, "127.0.0.1/32": nil} {
-		answer, err := (&http.Client{Transport: Transport(loopback)}).Get(server.URL)
+		answer, err := (&http.Client{Transport: transportOpening(loopback)}).Get(server.URL)
 		if err == nil {
 			answer.Body.Close()
 		}
 		if !errors.Is(err, want) {
 			t.Errorf("with %q: %v, want %v", loopback, err, want)
 		}
+	}
+	if _, err := Transport().DialContext(t.Context(), "tcp", server.Listener.Addr().String()); !errors.Is(err, netguard.ErrForbidden) {
+		t.Errorf("by default: %v, want %v", err, netguard.ErrForbidden)
 	}
 }
 

@@ -151,7 +151,7 @@ func (r *round) visit(ctx context.Context, o orphan) error {
 		return err
 	}
 	// A run that waits writes nothing, but its execution has done all that it could if it parked.
-	parkedIn, err := machine.Lot{Runs: r.Runs}.LastGeneration(ctx, o.id)
+	parkedIn, err := machine.Parking{Runs: r.Runs}.LastGeneration(ctx, o.id)
 	if err != nil {
 		return err
 	}

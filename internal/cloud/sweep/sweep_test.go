@@ -249,7 +249,7 @@ func expectRetriable(a *account, state *model.State) {
 	changes, err := run.Retry(model.RetryOptions{})
 	a.check(err)
 	a.check(state.Apply(&changes))
-	if _, err := rehearsal.Run(state, time.Now(), rehearsal.Cast{Perform: workflowtest.Perform}); err != nil || state.Status().Phase != model.Succeeded {
+	if _, err := rehearsal.Run(state, time.Now(), rehearsal.World{Perform: workflowtest.Perform}); err != nil || state.Status().Phase != model.Succeeded {
 		a.Errorf("its retry ended as %+v, %v", state.Status().Verdict, err)
 	}
 }
@@ -258,7 +258,7 @@ func TestAParkCountsAsProgress(t *testing.T) {
 	a := newAccount(t)
 	a.create("run")
 	a.expect(5, Report{Open: 1, Broken: 1, Restarted: 1})
-	a.check(machine.Lot{Runs: a.Runs}.Park(t.Context(), "run", machine.Ticket{Generation: 6}))
+	a.check(machine.Parking{Runs: a.Runs}.Park(t.Context(), "run", machine.Ticket{Generation: 6}))
 	a.expect(5, Report{Open: 1, Broken: 1, Restarted: 1})
 	a.expect(1, Report{Open: 1, Abandoned: 1})
 }

@@ -21,11 +21,11 @@ func NewExecutor(settings *stack.Settings, config aws.Config, bucket job.Bucket,
 	accounts := newRoles(settings, config)
 	config.HTTPClient = nil // Its timeout suits AWS's own answers, not those of a step.
 	functions := lambdastep.New(lambdastep.Config{AWS: func(context.Context) (aws.Config, error) { return config, nil }})
-	processes := &runners{job.Lender{Settings: settings, Bucket: bucket, Secrets: secrets, Key: key}, functions, accounts}
+	processes := &runners{job.Packer{Settings: settings, Bucket: bucket, Secrets: secrets, Key: key}, functions, accounts}
 	return checked{settings, executor.Router{
 		model.KindPod:    processes,
 		model.KindModule: processes,
-		model.KindHTTP:   httpstep.New(httpstep.Config{Secrets: secrets, Transport: stack.Transport(settings.Loopback)}),
+		model.KindHTTP:   httpstep.New(httpstep.Config{Secrets: secrets, Transport: stack.Transport()}),
 		model.KindLambda: functions,
 	}}
 }

@@ -102,7 +102,7 @@ func compileSample(t *testing.T, kind model.Kind) (subject string, source []byte
 func rehearseSample(t *testing.T, row model.LeafKind, program *model.Program) (operation model.Operation) {
 	start := time.Unix(1, 0)
 	state := &model.State{Submission: model.Submission{Name: "w", CreatedAt: model.At(start), Program: program}}
-	end, err := rehearsal.Run(state, start, rehearsal.Cast{Perform: func(task *model.Task) (model.Result, time.Duration, error) {
+	end, err := rehearsal.Run(state, start, rehearsal.World{Perform: func(task *model.Task) (model.Result, time.Duration, error) {
 		operation = task.Action.Operation()
 		if text, _ := json.Marshal(operation); strings.Contains(string(text), "{{") || !strings.Contains(string(text), "7") || task.Timeout != row.Timeout {
 			t.Errorf("tags: got %s, with a timeout of %v", text, task.Timeout)

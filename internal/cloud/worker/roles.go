@@ -35,8 +35,8 @@ func newRoles(settings *stack.Settings, config aws.Config) roles {
 	return r
 }
 
-// lend returns nil for a task that acts as its runner.
-func (r roles) lend(ctx context.Context, task *model.Task) (*job.Credentials, error) {
+// credentialsFor returns nil for a task that acts as its runner.
+func (r roles) credentialsFor(ctx context.Context, task *model.Task) (*job.Credentials, error) {
 	pod := task.Action.Pod
 	if pod == nil || r.sessions[pod.ServiceAccount] == nil {
 		return nil, nil

@@ -26,7 +26,7 @@ var stoppedResult = model.Result{Verdict: model.Verdict{Phase: model.Failed, Rea
 
 // runners is the executor that has a stack's runners perform scripts, containers and the tasks of playbooks.
 type runners struct {
-	job.Lender
+	job.Packer
 	// functions sends each invocation once, and waits out throttling.
 	functions executor.Executor
 	roles     roles
@@ -40,7 +40,7 @@ func (r *runners) Execute(ctx context.Context, task *model.Task, _ func(string))
 	}
 	request, err := r.Request(ctx, r.Settings.WithCluster(task), endBy)
 	if err == nil {
-		request.Role, err = r.roles.lend(ctx, task)
+		request.Role, err = r.roles.credentialsFor(ctx, task)
 	}
 	if ctx.Err() != nil {
 		return stoppedResult

@@ -60,7 +60,7 @@ func newRunners(t *testing.T, a answer) (*runners, *model.Task) {
 		Run: "run", Node: 1, Attempt: 1, Timeout: time.Minute, Artifacts: []model.Artifact{{Name: "out"}},
 		Action: model.Action{Pod: &model.Pod{Containers: []model.Container{container}}},
 	}
-	return &runners{functions: a, Lender: job.Lender{
+	return &runners{functions: a, Packer: job.Packer{
 		Settings: &stack.Settings{Runners: []stack.Runner{{Name: "default"}}}, Bucket: bucket{folder.New(t.TempDir())},
 		Secrets: secret.Static{"db": {"password": "open sesame", "other": "not asked for"}},
 	}}, task
@@ -91,11 +91,11 @@ func TestAnAttemptsKeyOpensOnlyItsOwnJobAndResult(t *testing.T) {
 	p.Key = codec.KeyOf(make([]byte, codec.MinKeyBytes))
 	next := *task
 	next.Attempt++
-	own, err := p.Lend(t.Context(), task, time.Now().Add(time.Minute))
+	own, err := p.RequestWithoutSecrets(t.Context(), task, time.Now().Add(time.Minute))
 	if err != nil {
 		t.Fatal(err)
 	}
-	other, _ := p.Lend(t.Context(), &next, time.Now().Add(time.Minute))
+	other, _ := p.RequestWithoutSecrets(t.Context(), &next, time.Now().Add(time.Minute))
 	for key, want := range map[string]error{string(own.Key): nil, string(other.Key): codec.ErrKey, "": codec.ErrKey} {
 		if err := codec.Open(t.Context(), codec.KeyOf([]byte(key)), own.Job, new(job.Job)); !errors.Is(err, want) {
 			t.Errorf("opening the job gives %v, want %v", err, want)

@@ -131,7 +131,7 @@ func (e *evaluation) readOnce(names []string, what textRead) (readText, error) {
 	value, err := e.variable(what.name, what.mention.asText)
 	text := readText{value: value}
 	if isMissing(err) {
-		err = e.excuse(names, what.mention, err)
+		err = e.tolerateMissing(names, what.mention, err)
 		text = readText{missing: e.missing}
 	}
 	if err != nil {
@@ -206,23 +206,23 @@ func isMissing(err error) bool {
 	return errors.Is(err, ErrAbsent) || errors.Is(err, ErrUndefined) || errors.Is(err, ErrForeign)
 }
 
-// excuse decides whether a missing variable reads as nil. Like a key that a
+// tolerateMissing decides whether a missing variable reads as nil. Like a key that a
 // map lacks, it does when its parent exists.
-func (e *evaluation) excuse(path []string, mention *read, cause error) error {
+func (e *evaluation) tolerateMissing(path []string, mention *read, cause error) error {
 	cause = fmt.Errorf("%s: %w", Excerpt(strings.Join(path, ".")), cause)
-	excused := errors.Is(cause, ErrAbsent) || mention.optional && errors.Is(cause, ErrUndefined)
-	if !excused && len(path) > 1 {
+	tolerated := errors.Is(cause, ErrAbsent) || mention.optional && errors.Is(cause, ErrUndefined)
+	if !tolerated && len(path) > 1 {
 		parent := strings.Join(path[:len(path)-1], ".")
 		switch _, err := e.env.lookup(parent); {
 		case errors.Is(err, ErrAbsent):
-			excused, cause = true, fmt.Errorf("%s: %w", parent, err)
+			tolerated, cause = true, fmt.Errorf("%s: %w", parent, err)
 		case err == nil:
-			excused = true
+			tolerated = true
 		default:
-			excused = len(e.env.names(parent)) > 0
+			tolerated = len(e.env.names(parent)) > 0
 		}
 	}
-	if !excused {
+	if !tolerated {
 		return cause
 	}
 	e.missing = cause

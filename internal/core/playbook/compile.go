@@ -59,7 +59,7 @@ type compiler struct {
 	// included has the template of each file that is included, for each context that it is included in.
 	included map[string]string
 	// wanted are the files that tasks name. They are looked for last, when all variables are known.
-	wanted []wish
+	wanted []wantedFile
 	// searched has the layers of variables whose lookups are among those.
 	searched map[int]bool
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// wish is a file that the run may need.
-type wish struct {
+// wantedFile is a file that the run may need.
+type wantedFile struct {
 	// kind is "files" or "templates".
 	kind, name string
 	at         *document.Node
@@ -50,7 +50,7 @@ func (c *compiler) wantFilesOf(n, key *document.Node, module string, args *jinja
 		return
 	}
 	mode, _ := args.At("mode").(string)
-	c.wanted = append(c.wanted, wish{
+	c.wanted = append(c.wanted, wantedFile{
 		kind: kind, name: name, at: n.Get(key.Text).Key("src"), in: in, withModes: mode == "preserve" || jinja.HasTags(mode) || args.At(play.Spread) != nil,
 		required: n.Get("when") == nil && n.Get("ignore_errors") == nil && !path.IsAbs(name),
 	})
@@ -87,7 +87,7 @@ func (c *compiler) wantLookupsIn(text string, at *document.Node, in context) {
 			if plain := plainString.FindStringSubmatch(match[2]); plain != nil {
 				name = plain[1]
 			}
-			c.wanted = append(c.wanted, wish{kind: match[1] + "s", name: name, at: at, in: in})
+			c.wanted = append(c.wanted, wantedFile{kind: match[1] + "s", name: name, at: at, in: in})
 		}
 	}
 }
@@ -132,7 +132,7 @@ func (c *compiler) carryWanted() {
 	}
 }
 
-func (c *compiler) filesOf(w wish) (files []string) {
+func (c *compiler) filesOf(w wantedFile) (files []string) {
 	if jinja.HasTags(w.name) {
 		for _, candidate := range c.candidates(w.name, w.kind, w.in) {
 			files = append(files, candidate.Path)
@@ -149,7 +149,7 @@ func (c *compiler) filesOf(w wish) (files []string) {
 	return nil
 }
 
-func (c *compiler) readTemplate(file, text string, w wish) {
+func (c *compiler) readTemplate(file, text string, w wantedFile) {
 	if err := c.jinja.CheckFile(text); err != nil && !jinja.HasTags(w.name) {
 		c.Errorf(document.Top(model.File{Name: c.Shown(file)}), "the template is not valid: %v", err)
 	}
@@ -157,6 +157,6 @@ func (c *compiler) readTemplate(file, text string, w wish) {
 	c.CaptureEnv(text)
 	c.wantLookupsIn(text, w.at, w.in)
 	for _, match := range includeTag.FindAllStringSubmatch(text, -1) {
-		c.wanted = append(c.wanted, wish{kind: "templates", name: cmp.Or(match[1], anyName), at: w.at, in: w.in})
+		c.wanted = append(c.wanted, wantedFile{kind: "templates", name: cmp.Or(match[1], anyName), at: w.at, in: w.in})
 	}
 }

@@ -25,7 +25,7 @@ func budgetOf(tolerate string, total int) int {
 }
 
 // overBudget reports whether more of a template's calls have failed than may. A
-// loop counts as its items, so that one failure allowed does not excuse them all.
+// loop counts as its items, so that one failure allowed does not tolerate them all.
 // If it failed, so did those that it never tried.
 func (t *tree) overBudget(frame *node) bool {
 	g := t.groupOf(frame)

@@ -91,7 +91,7 @@ func (t *nextTry) decideAll(o order, retry func(member int) bool) bool {
 }
 
 // toRetry says which failures below a node run again: none unless it failed itself, and
-// then all but those which were excused, and on which later work has built.
+// then all but those which were tolerated, and on which later work has built.
 func (t *nextTry) toRetry(n *node, body order, failed bool) func(member int) bool {
 	followed := body.followedBy(func(later *node) bool { return t.achieved[later.ID] })
 	for i, member := range body.members {
@@ -99,7 +99,7 @@ func (t *nextTry) toRetry(n *node, body order, failed bool) func(member int) boo
 			t.relied[member.ID] = followed[i] || member.Kept && member.Status.Phase != model.Succeeded
 		}
 	}
-	var guilty []bool // Elsewhere nothing starts after a failure that was not excused.
+	var guilty []bool // Elsewhere nothing starts after a failure that was not tolerated.
 	if failed && n.Kind == model.KindDAG {
 		guilty = t.failedTheDAG(n)
 	}
@@ -108,8 +108,8 @@ func (t *nextTry) toRetry(n *node, body order, failed bool) func(member int) boo
 		if guilty != nil {
 			return guilty[i] || !t.relied[member.ID]
 		}
-		unexcused := member.Status.Outcome.Unsuccessful() && !member.Status.Ignored && !followed[i]
-		return failed && (unexcused || !t.relied[member.ID])
+		counts := member.Status.Outcome.Unsuccessful() && !member.Status.Ignored && !followed[i]
+		return failed && (counts || !t.relied[member.ID])
 	}
 }
 

@@ -88,9 +88,9 @@ func (e engine) insist(args ...string) (string, error) {
 
 // engineKeeper finds the engine when it is first needed, and sees to it that no container outlives us.
 type engineKeeper struct {
-	mu       sync.Mutex
-	engine   engine
-	guardian *process.Guardian
+	mu      sync.Mutex
+	engine  engine
+	cleaner *process.Cleaner
 	// label marks our containers.
 	label string
 	// present has the id of each image that is known to be there.
@@ -102,7 +102,7 @@ type engineKeeper struct {
 func (k *engineKeeper) open(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.guardian != nil {
+	if k.cleaner != nil {
 		return nil
 	}
 	var err error
@@ -110,16 +110,16 @@ func (k *engineKeeper) open(ctx context.Context) error {
 		return err
 	}
 	k.label = ownerLabel + "=" + rand.Text()
-	k.guardian, err = process.StartGuardian(removeScript, []string{k.engine.path, k.label}, process.Unmarked(os.Environ()))
+	k.cleaner, err = process.StartCleaner(removeScript, []string{k.engine.path, k.label}, process.Unmarked(os.Environ()))
 	return err
 }
 
 func (k *engineKeeper) close() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.guardian != nil {
-		k.guardian.Close()
-		k.guardian = nil
+	if k.cleaner != nil {
+		k.cleaner.Close()
+		k.cleaner = nil
 	}
 }
 
@@ -145,7 +145,7 @@ func (e engine) command(to streams, args ...string) process.Command {
 	}
 }
 
-// removeContainersOf removes what is left of a run when even the guardian was killed.
+// removeContainersOf removes what is left of a run when even the cleaner was killed.
 func removeContainersOf(run model.RunID, runDir string) error {
 	if _, err := os.Stat(filepath.Join(runDir, containersMarker)); err != nil {
 		return nil

@@ -171,7 +171,7 @@ func (b *engineBox) probe(ctx context.Context, argv []string) (int, error) {
 	return b.supervisor.Run(ctx, b.engine.command(unheard, append([]string{"exec", *b.name.Load()}, argv...)...))
 }
 
-// release leaves a container that it cannot remove to the guardian.
+// release leaves a container that it cannot remove to the cleaner.
 func (b *engineBox) release() {
 	if name := b.name.Load(); name != nil {
 		_, _ = b.engine.insist("rm", "--force", "--volumes", *name)

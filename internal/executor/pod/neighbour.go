@@ -121,7 +121,7 @@ func neighbourLost(err error) outcome {
 // ServeLeader runs, in the container that we are in, the commands that the task's leader sends to name.
 // workDir is the leader's WorkDir, and environ what the commands inherit. It returns when ctx ends.
 func ServeLeader(ctx context.Context, workDir, name string, environ []string) error {
-	supervisor, err := process.NewUnguardedSupervisor(workDir, local.DefaultGrace)
+	supervisor, err := process.NewSupervisorWithoutCleaner(workDir, local.DefaultGrace)
 	if err != nil {
 		return err
 	}

@@ -39,27 +39,27 @@ type Command struct {
 	// Unmarked spares what leaves the program's session, such as a container
 	// engine's shared helpers.
 	Unmarked bool
-	// Bequeath lets what the program leaves behind live on, even after us, if it
+	// KeepChildren lets what the program leaves behind live on, even after us, if it
 	// ends by itself. One that is stopped still loses all that it started.
-	Bequeath bool
+	KeepChildren bool
 }
 
 // Run runs a program in a session of its own, and returns its exit code, which is
 // 128 plus the number of a signal that ended it. When ctx ends, the program is
-// stopped. Either way, what it leaves behind is killed, but see Bequeath. An error
+// stopped. Either way, what it leaves behind is killed, but see KeepChildren. An error
 // means that it did not run.
 func (s *Supervisor) Run(ctx context.Context, c Command) (int, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	g := group{mark: s.newMark(c.Bequeath)}
+	g := group{mark: s.newMark(c.KeepChildren)}
 	if !c.Unmarked {
 		c.Env = append(Unmarked(c.Env), g.mark)
 	}
-	line := s.roster.reserve()
-	defer s.roster.discharge(line)
-	if c.Bequeath { // or our death just after the start would leave it running
-		if err := s.roster.list(line, g); err != nil {
+	line := s.groups.reserve()
+	defer s.groups.release(line)
+	if c.KeepChildren { // or our death just after the start would leave it running
+		if err := s.groups.list(line, g); err != nil {
 			return 0, err
 		}
 	}
@@ -79,7 +79,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command) (int, error) {
 		return 0, err
 	}
 	g.leader = leader.Pid
-	if err := s.roster.list(line, g); err != nil {
+	if err := s.groups.list(line, g); err != nil {
 		g.signalAll(syscall.SIGKILL)
 		_, _ = leader.Wait()
 		out.finish(0)
@@ -105,7 +105,7 @@ func (s *Supervisor) await(ctx context.Context, leader *os.Process, g group, out
 	}
 	// The pipes are read before anything is killed, since a filter such as tee outlasts its program.
 	switch held := out.finish(pipePatience); {
-	case endedByItself && c.Bequeath:
+	case endedByItself && c.KeepChildren:
 	case held:
 		g.signalAll(syscall.SIGKILL)
 	case endedByItself:
@@ -137,7 +137,7 @@ func start(c *Command, files []*os.File) (*os.Process, error) {
 }
 
 // Unmarked returns a copy of env less the mark that we carry when we run in
-// another stile's step. A guardian with that mark would be killed along with us.
+// another stile's step. A cleaner with that mark would be killed along with us.
 func Unmarked(env []string) []string {
 	kept := append(make([]string, 0, len(env)+1), env...)
 	return slices.DeleteFunc(kept, func(variable string) bool { return strings.HasPrefix(variable, markVariable+"=") })

@@ -77,18 +77,18 @@ func TestAChildWithItsOutputElsewhereHasItsGrace(t *testing.T) {
 	}
 }
 
-// The guardian runs the same script at Close as after our death.
-func TestTheGuardianFindsAProgramWhoseGroupIsNotYetListed(t *testing.T) {
+// The cleaner runs the same script at Close as after our death.
+func TestTheCleanerFindsAProgramWhoseGroupIsNotYetListed(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("marks are read from /proc")
 	}
 	t.Parallel()
-	for _, bequeath := range []bool{false, true} {
+	for _, keepChildren := range []bool{false, true} {
 		s, err := NewSupervisor(t.TempDir(), time.Minute)
 		if err != nil {
 			t.Fatal(err)
 		}
-		g := group{mark: s.newMark(bequeath)}
+		g := group{mark: s.newMark(keepChildren)}
 		// It starts nothing, since a process shows no mark in the middle of an exec.
 		program := exec.CommandContext(t.Context(), "sh", "-c", "echo; read -r line")
 		input, err := program.StdinPipe()
@@ -97,11 +97,11 @@ func TestTheGuardianFindsAProgramWhoseGroupIsNotYetListed(t *testing.T) {
 		}
 		program.Env = append(Unmarked(os.Environ()), g.mark)
 		program.Stdout = &hookedWriter{first: func() { s.Close(); _ = input.Close() }}
-		if bequeath {
-			err = s.roster.list(s.roster.reserve(), g)
+		if keepChildren {
+			err = s.groups.list(s.groups.reserve(), g)
 		}
 		if err = errors.Join(err, program.Run()); err == nil || err.Error() != "signal: killed" {
-			t.Errorf("with Bequeath %t, the program ended with %v", bequeath, err)
+			t.Errorf("with KeepChildren %t, the program ended with %v", keepChildren, err)
 		}
 	}
 }

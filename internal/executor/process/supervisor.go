@@ -13,8 +13,8 @@ import (
 // it gives away the processes that have left their group.
 const markVariable = "STILE_PROCESS"
 
-// sweepScript kills the groups in the roster, and then what carries a mark: one
-// that starts with $1, or one that is in the roster. That includes a program that
+// sweepScript kills the groups in the group list, and then what carries a mark: one
+// that starts with $1, or one that is in the group list. That includes a program that
 // we had started but whose group we had not yet listed. After our death it also
 // removes the folders that have the tag $3, two levels below $2: they may hold secrets.
 const sweepScript = `
@@ -33,37 +33,37 @@ done
 
 // Supervisor runs programs. It is safe for concurrent use.
 type Supervisor struct {
-	grace    time.Duration
-	id       string
-	started  atomic.Int64
-	guardian *Guardian
-	null     *os.File
-	roster   roster
+	grace   time.Duration
+	id      string
+	started atomic.Int64
+	cleaner *Cleaner
+	null    *os.File
+	groups  groupList
 }
 
-// NewSupervisor starts a guardian, with a nameless file in dir. A program that
+// NewSupervisor starts a cleaner, with a nameless file in dir. A program that
 // is stopped has grace between SIGTERM and SIGKILL.
 func NewSupervisor(dir string, grace time.Duration) (*Supervisor, error) {
-	s, err := NewUnguardedSupervisor(dir, grace)
+	s, err := NewSupervisorWithoutCleaner(dir, grace)
 	if err != nil {
 		return nil, err
 	}
 	env := []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "LC_ALL=C"}
-	if s.guardian, err = StartGuardian(sweepScript, []string{markVariable + "=" + s.id, dir, s.Tag()}, env, s.roster.file); err != nil {
+	if s.cleaner, err = StartCleaner(sweepScript, []string{markVariable + "=" + s.id, dir, s.Tag()}, env, s.groups.file); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-// NewUnguardedSupervisor is for a process whose end is that of its container, where there may be no shell for a guardian.
-func NewUnguardedSupervisor(dir string, grace time.Duration) (*Supervisor, error) {
-	file, err := os.CreateTemp(dir, "roster-")
+// NewSupervisorWithoutCleaner is for a process whose end is that of its container, where there may be no shell for a cleaner.
+func NewSupervisorWithoutCleaner(dir string, grace time.Duration) (*Supervisor, error) {
+	file, err := os.CreateTemp(dir, "groups-")
 	if err != nil {
 		return nil, err
 	}
 	_ = os.Remove(file.Name())
-	s := &Supervisor{grace: grace, id: rand.Text(), roster: roster{file: file}}
+	s := &Supervisor{grace: grace, id: rand.Text(), groups: groupList{file: file}}
 	if s.null, err = os.Open(os.DevNull); err != nil {
 		closeAll(file)
 		return nil, err
@@ -76,18 +76,19 @@ func (s *Supervisor) Tag() string { return s.id[:8] }
 
 // Close kills whatever is left of the programs.
 func (s *Supervisor) Close() {
-	if s.guardian != nil {
-		s.guardian.Close()
+	if s.cleaner != nil {
+		s.cleaner.Close()
 	}
-	closeAll(s.roster.file, s.null)
+	closeAll(s.groups.file, s.null)
 }
 
-// newMark returns the variable that marks one program. The guardian knows every
-// mark by its start, but that of a program which may bequeath only from the roster.
-func (s *Supervisor) newMark(bequeath bool) string {
+// newMark returns the variable that marks one program. The cleaner kills all whose
+// mark starts with this supervisor's id. Children that are to be kept get a mark that
+// starts otherwise, so they are killed only while their program is in the group list.
+func (s *Supervisor) newMark(keepChildren bool) string {
 	kind := ""
-	if bequeath {
-		kind = "bequeathed."
+	if keepChildren {
+		kind = "kept."
 	}
 	return fmt.Sprintf("%s=%s%s.%d.", markVariable, kind, s.id, s.started.Add(1))
 }

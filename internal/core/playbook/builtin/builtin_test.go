@@ -37,7 +37,7 @@ func TestEachModuleIsPerformed(t *testing.T) {
 			t.Fatalf("%s: %v", task, problems)
 		}
 		state, performed := &model.State{Submission: model.Submission{Program: program}}, ""
-		_, err := rehearsal.Run(state, time.Unix(1, 0), rehearsal.Cast{Perform: func(task *model.Task) (model.Result, time.Duration, error) {
+		_, err := rehearsal.Run(state, time.Unix(1, 0), rehearsal.World{Perform: func(task *model.Task) (model.Result, time.Duration, error) {
 			performed = task.Action.Module.Name
 			return model.Result{Verdict: model.Verdict{Phase: model.Succeeded}}, 0, nil
 		}})

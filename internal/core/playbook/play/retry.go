@@ -49,13 +49,13 @@ func (t retrial) judgeShared() {
 	for _, h := range t.hosts {
 		for _, f := range h.failures {
 			if again, isShared := t.shared[f.task]; isShared {
-				t.shared[f.task] = again || t.hasStopped(f) || !f.shared && !t.isExcused(h, f)
+				t.shared[f.task] = again || t.hasStopped(f) || !f.shared && !t.isTolerated(h, f)
 			}
 		}
 	}
 }
 
-func (t retrial) isExcused(h *host, f failure) bool {
+func (t retrial) isTolerated(h *host, f failure) bool {
 	brokeBudget := f.batch.overBudget && f.batch.exceededAt == f.task
 	return f.catcher != 0 && !brokeBudget && (f.kept || t.wentOn[h] > f.at)
 }
@@ -64,7 +64,7 @@ func (t retrial) runsAgain(h *host, f failure) bool {
 	if again, isShared := t.shared[f.task]; isShared {
 		return again
 	}
-	return !t.isExcused(h, f)
+	return !t.isTolerated(h, f)
 }
 
 func (t retrial) keeps(p *place, n *model.Node) bool {

@@ -45,7 +45,7 @@ type LazySupervisor struct {
 	// Dir is created when needed.
 	Dir   string
 	Grace time.Duration
-	// Unguarded chooses process.NewUnguardedSupervisor.
+	// Unguarded chooses process.NewSupervisorWithoutCleaner.
 	Unguarded bool
 
 	mu      sync.Mutex
@@ -68,7 +68,7 @@ func (l *LazySupervisor) Get() (_ *process.Supervisor, err error) {
 	}
 	start := process.NewSupervisor
 	if l.Unguarded {
-		start = process.NewUnguardedSupervisor
+		start = process.NewSupervisorWithoutCleaner
 	}
 	l.started, err = start(l.Dir, l.Grace)
 	return l.started, err

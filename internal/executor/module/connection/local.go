@@ -83,7 +83,7 @@ func (l Local) run(ctx context.Context, c process.Command) (code int, err error)
 			c.Env = append(c.Env, name+"="+value)
 		}
 	}
-	c.Bequeath = true // as under Ansible, so that a task can start a service
+	c.KeepChildren = true // as under Ansible, so that a task can start a service
 	code, err = l.Supervisor.Run(ctx, c)
 	if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
 		return 0, fmt.Errorf("%w; if it is a script, check its #! line", ErrNoProgram)

@@ -34,10 +34,10 @@ func (i Inbox) post(ctx context.Context, a job.Attempt, result model.Result) err
 	return i.Wake(ctx, a.Run)
 }
 
-// Desk serves agents. Any step may invoke it, so it believes nothing that it has not checked.
-type Desk struct {
+// AgentServer serves agents. Any step may invoke it, so it believes nothing that it has not checked.
+type AgentServer struct {
 	Inbox
-	Lender job.Lender
+	Packer job.Packer
 }
 
 // dismissal is why an agent has nothing more to do.
@@ -46,9 +46,9 @@ type dismissal string
 func (d dismissal) Error() string { return string(d) }
 
 // Handle serves one visit. After an error the agent comes again.
-func (d *Desk) Handle(ctx context.Context, request job.Visit) (answer job.Answer, err error) {
+func (s *AgentServer) Handle(ctx context.Context, request job.Visit) (answer job.Answer, err error) {
 	log := slog.With("run", request.Ticket.Attempt.Run, "task", request.Ticket.Attempt.String(), "purpose", request.Purpose)
-	answer, err = d.serve(ctx, &request)
+	answer, err = s.serve(ctx, &request)
 	if why, dismissed := errors.AsType[dismissal](err); dismissed {
 		log.InfoContext(ctx, "agent dismissed", "why", string(why))
 		return job.Answer{Dismissal: string(why)}, nil
@@ -58,42 +58,42 @@ func (d *Desk) Handle(ctx context.Context, request job.Visit) (answer job.Answer
 	return answer, err
 }
 
-func (d *Desk) serve(ctx context.Context, request *job.Visit) (answer job.Answer, err error) {
+func (s *AgentServer) serve(ctx context.Context, request *job.Visit) (answer job.Answer, err error) {
 	if request.Version != job.VisitVersion {
 		return answer, fmt.Errorf("the request has version %d, and this build reads %d", request.Version, job.VisitVersion)
 	}
-	b, err := d.admit(ctx, request)
+	b, err := s.admit(ctx, request)
 	if err != nil {
 		return answer, err
 	}
 	switch request.Purpose {
 	case job.Begin:
-		return d.begin(ctx, b)
+		return s.begin(ctx, b)
 	case job.Renew:
-		answer.Request, err = d.Lender.Lend(ctx, &b.Task, b.endBy())
+		answer.Request, err = s.Packer.RequestWithoutSecrets(ctx, &b.Task, b.endBy())
 		return answer, err
 	case job.Report:
-		return answer, d.report(ctx, b, request)
+		return answer, s.report(ctx, b, request)
 	default:
 		return answer, fmt.Errorf("there is no purpose %.40q", request.Purpose)
 	}
 }
 
 // admit returns the booking of the one agent that it belongs to.
-func (d *Desk) admit(ctx context.Context, request *job.Visit) (*booking, error) {
+func (s *AgentServer) admit(ctx context.Context, request *job.Visit) (*booking, error) {
 	a := request.Ticket.Attempt
-	if open, err := d.Runs.IsOpen(ctx, a.Run); err != nil {
+	if open, err := s.Runs.IsOpen(ctx, a.Run); err != nil {
 		return nil, err
 	} else if !open {
 		return nil, dismissal("the run has ended")
 	}
-	b, err := readBooking(ctx, d.Runs.Storage, a)
+	b, err := readBooking(ctx, s.Runs.Storage, a)
 	if errors.Is(err, blob.ErrNotFound) || err == nil && b.Token != digestOf(request.Ticket.Token) {
 		return nil, dismissal("there is no such ticket")
 	} else if err != nil {
 		return nil, err
 	}
-	holders, name, key := journal.Notes[digest](d.Runs), journal.NoteName(a.Run, fmt.Sprintf("agent/%d.%d", a.Node, a.Number)), digestOf(request.Key)
+	holders, name, key := journal.Notes[digest](s.Runs), journal.NoteName(a.Run, fmt.Sprintf("agent/%d.%d", a.Node, a.Number)), digestOf(request.Key)
 	holder, err := holders.Get(ctx, name)
 	if errors.Is(err, store.ErrNotFound) {
 		holder, _, err = holders.Claim(ctx, name, key)
@@ -109,32 +109,32 @@ func (d *Desk) admit(ctx context.Context, request *job.Visit) (*booking, error) 
 	return b, nil
 }
 
-func (d *Desk) begin(ctx context.Context, b *booking) (job.Answer, error) {
-	if stopped, err := job.IsStopped(ctx, d.Lender.Bucket, &b.Task); err != nil {
+func (s *AgentServer) begin(ctx context.Context, b *booking) (job.Answer, error) {
+	if stopped, err := job.IsStopped(ctx, s.Packer.Bucket, &b.Task); err != nil {
 		return job.Answer{}, err
 	} else if stopped {
 		return job.Answer{}, dismissal("the step was stopped")
 	}
 	if model.At(time.Now()) > b.BeginBy {
-		return job.Answer{}, d.dismiss(ctx, b, job.Fault(model.ReasonLost, "its Fargate task took over %v to start", stack.PullTime))
+		return job.Answer{}, s.dismiss(ctx, b, job.Fault(model.ReasonLost, "its Fargate task took over %v to start", stack.PullTime))
 	}
-	request, err := d.Lender.Request(ctx, &b.Task, time.Now().Add(b.Task.Timeout+stack.StoreTime))
+	request, err := s.Packer.Request(ctx, &b.Task, time.Now().Add(b.Task.Timeout+stack.StoreTime))
 	if err != nil {
-		return job.Answer{}, d.dismiss(ctx, b, job.Fault(model.ReasonCannotStart, "%v", err))
+		return job.Answer{}, s.dismiss(ctx, b, job.Fault(model.ReasonCannotStart, "%v", err))
 	}
 	return job.Answer{Request: request, Images: b.Images}, nil
 }
 
 // dismiss ends an attempt that has not begun.
-func (d *Desk) dismiss(ctx context.Context, b *booking, result model.Result) error {
-	if err := d.post(ctx, job.AttemptOf(&b.Task), result); err != nil {
+func (s *AgentServer) dismiss(ctx context.Context, b *booking, result model.Result) error {
+	if err := s.post(ctx, job.AttemptOf(&b.Task), result); err != nil {
 		return err
 	}
 	return dismissal(result.Message)
 }
 
-func (d *Desk) report(ctx context.Context, b *booking, request *job.Visit) error {
-	result, err := d.Lender.Result(ctx, &b.Task, request.Reply)
+func (s *AgentServer) report(ctx context.Context, b *booking, request *job.Visit) error {
+	result, err := s.Packer.Result(ctx, &b.Task, request.Reply)
 	if err != nil {
 		return fmt.Errorf("read the result: %w", err)
 	}
@@ -142,9 +142,9 @@ func (d *Desk) report(ctx context.Context, b *booking, request *job.Visit) error
 		return nil // Whoever stopped it answers for it.
 	}
 	if code := result.Outputs.ExitCode; code != nil && *code == codeKilled && result.Reason == model.ReasonExitCode {
-		if launch, err := d.Lender.Settings.LaunchFor(&b.Task); err == nil {
+		if launch, err := s.Packer.Settings.LaunchFor(&b.Task); err == nil {
 			result.Message += fmt.Sprintf(": it was killed, most likely for needing over %d MiB; %s", launch.Size.MemoryMiB, moreMemory)
 		}
 	}
-	return d.post(ctx, request.Ticket.Attempt, result)
+	return s.post(ctx, request.Ticket.Attempt, result)
 }

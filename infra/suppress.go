@@ -26,8 +26,8 @@ var wildcards = []struct{ resource, reason string }{
 // startsTasks matches the paths of the policies that have a part in starting Fargate's tasks.
 var startsTasks = regexp.MustCompile(`/(Fargate|Worker|Sweep)/`)
 
-// excuseAll covers what is the same wherever it is in the construct.
-func (s *Stile) excuseAll() {
+// suppressAll covers what is the same wherever it is in the construct.
+func (s *Stile) suppressAll() {
 	for _, child := range *s.Node().FindAll(constructs.ConstructOrder_PREORDER) {
 		resource, ok := child.(awscdk.CfnResource)
 		if !ok {
@@ -36,35 +36,35 @@ func (s *Stile) excuseAll() {
 		switch path := *child.Node().Path(); *resource.CfnResourceType() {
 		case "AWS::IAM::Policy":
 			for _, w := range wildcards {
-				excuse(resource, "AwsSolutions-IAM5", w.reason, "^Resource::"+w.resource+"$")
+				suppress(resource, "AwsSolutions-IAM5", w.reason, "^Resource::"+w.resource+"$")
 			}
 			if s.settings.Fargate != nil && startsTasks.MatchString(path) {
-				excuse(resource, "AwsSolutions-IAM5", "ECR's token and the registering of task definitions name no resource.", `^Resource::\*$`)
+				suppress(resource, "AwsSolutions-IAM5", "ECR's token and the registering of task definitions name no resource.", `^Resource::\*$`)
 			}
 			if strings.Contains(path, "/Runner-") && slices.ContainsFunc(s.props.Runners, func(r Runner) bool { return r.Vpc != nil }) {
-				excuse(resource, "AwsSolutions-IAM5", "Lambda needs these rights over every network interface to put a runner in a VPC.", `^Resource::\*$`)
+				suppress(resource, "AwsSolutions-IAM5", "Lambda needs these rights over every network interface to put a runner in a VPC.", `^Resource::\*$`)
 			}
 		case "AWS::Lambda::Function":
 			if strings.Contains(path, "/Runner-") {
-				excuse(resource, "AwsSolutions-L1", "Users' scripts and layers depend on Python's version, so it changes only with a release.")
+				suppress(resource, "AwsSolutions-L1", "Users' scripts and layers depend on Python's version, so it changes only with a release.")
 			}
 		case "AWS::S3::Bucket":
-			excuse(resource, "AwsSolutions-S1", "Only stile's functions and their presigned URLs reach it, and a log would double the cost of each blob.")
+			suppress(resource, "AwsSolutions-S1", "Only stile's functions and their presigned URLs reach it, and a log would double the cost of each blob.")
 		case "AWS::StepFunctions::StateMachine":
-			excuse(resource, "AwsSolutions-SF1", "Only a run's id and counters pass through it, and Step Functions keeps their history anyway.")
-			excuse(resource, "AwsSolutions-SF2", "The run's journal has each step's times; a trace would show only turns.")
+			suppress(resource, "AwsSolutions-SF1", "Only a run's id and counters pass through it, and Step Functions keeps their history anyway.")
+			suppress(resource, "AwsSolutions-SF2", "The run's journal has each step's times; a trace would show only turns.")
 		case "AWS::ECS::Cluster":
-			excuse(resource, "AwsSolutions-ECS4", "Container Insights charges for metrics of each task definition, and each kind of step has one.")
+			suppress(resource, "AwsSolutions-ECS4", "Container Insights charges for metrics of each task definition, and each kind of step has one.")
 		case "AWS::EC2::VPC":
-			excuse(resource, "AwsSolutions-VPC7", "Nothing may connect to the tasks. For flow logs, give Fargate a VPC that has them.")
+			suppress(resource, "AwsSolutions-VPC7", "Nothing may connect to the tasks. For flow logs, give Fargate a VPC that has them.")
 		}
 	}
 }
 
-// excuse tells cdk-nag why one of its rules does not fit a resource, in the
+// suppress tells cdk-nag why one of its rules does not fit a resource, in the
 // metadata that it reads, so that apps that run it pass and others need not
-// install it. With findings, which are regular expressions, only those are excused.
-func excuse(resource constructs.IConstruct, rule, reason string, findings ...string) {
+// install it. With findings, which are regular expressions, only those are suppressed.
+func suppress(resource constructs.IConstruct, rule, reason string, findings ...string) {
 	if child := resource.Node().DefaultChild(); child != nil {
 		resource = child
 	}

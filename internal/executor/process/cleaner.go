@@ -8,16 +8,16 @@ import (
 	"syscall"
 )
 
-// Guardian is a shell that waits for this process to end, however it ends, and
+// Cleaner is a shell that waits for this process to end, however it ends, and
 // then cleans up. It learns of the end when a pipe that only we hold is closed.
-type Guardian struct {
+type Cleaner struct {
 	shell    *exec.Cmd
 	lifeline *os.File
 }
 
-// StartGuardian arranges for a shell script to run at Close, or after our death.
+// StartCleaner arranges for a shell script to run at Close, or after our death.
 // In it, $closed is empty in the second case. files are its descriptors from 3.
-func StartGuardian(script string, args, env []string, files ...*os.File) (*Guardian, error) {
+func StartCleaner(script string, args, env []string, files ...*os.File) (*Cleaner, error) {
 	waiting, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func StartGuardian(script string, args, env []string, files ...*os.File) (*Guard
 	script = "trap '' HUP INT TERM; read -r closed\n" + script
 	shell := &exec.Cmd{
 		Path:        "/bin/sh",
-		Args:        slices.Concat([]string{"sh", "-c", script, "stile-guardian"}, args),
+		Args:        slices.Concat([]string{"sh", "-c", script, "stile-cleaner"}, args),
 		Env:         env,
 		Dir:         "/",
 		Stdin:       waiting,
@@ -35,14 +35,14 @@ func StartGuardian(script string, args, env []string, files ...*os.File) (*Guard
 	}
 	if err := shell.Start(); err != nil {
 		_ = lifeline.Close()
-		return nil, fmt.Errorf("start the guardian of the steps' processes: %w", err)
+		return nil, fmt.Errorf("start the cleaner of the steps' processes: %w", err)
 	}
-	return &Guardian{shell: shell, lifeline: lifeline}, nil
+	return &Cleaner{shell: shell, lifeline: lifeline}, nil
 }
 
 // Close runs the script and waits for it. The script's status means nothing.
-func (g *Guardian) Close() {
-	_, _ = g.lifeline.WriteString("closed\n")
-	_ = g.lifeline.Close()
-	_ = g.shell.Wait()
+func (c *Cleaner) Close() {
+	_, _ = c.lifeline.WriteString("closed\n")
+	_ = c.lifeline.Close()
+	_ = c.shell.Wait()
 }

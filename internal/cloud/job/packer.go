@@ -17,7 +17,7 @@ import (
 	"github.com/stile-workflows/stile/internal/steplog"
 )
 
-// Bucket is a blob store that can lend out single blobs.
+// Bucket is a blob store that can grant access to single blobs.
 type Bucket interface {
 	blob.Store
 	PresignGet(ctx context.Context, key string, ttl time.Duration) (string, error)
@@ -25,61 +25,61 @@ type Bucket interface {
 	PresignPost(ctx context.Context, prefix string, ttl time.Duration) (blob.Form, error)
 }
 
-// Lender packs tasks for those who run users' code, and reads their answers.
-type Lender struct {
+// Packer packs tasks for those who run users' code, and reads their answers.
+type Packer struct {
 	Settings *stack.Settings
 	Bucket   Bucket
 	Secrets  secret.Source
-	// Key is the stack's, which is never lent.
+	// Key is the stack's, which is never handed out.
 	Key *codec.Key
 }
 
 // Request returns what has a runner perform a task by endBy.
-func (l Lender) Request(ctx context.Context, task *model.Task, endBy time.Time) (request Request, err error) {
+func (p Packer) Request(ctx context.Context, task *model.Task, endBy time.Time) (request Request, err error) {
 	ctx, cancel := context.WithDeadline(ctx, endBy)
 	defer cancel()
-	if request, err = l.Lend(ctx, task, endBy); err == nil {
-		request.Secrets, err = secret.Collect(ctx, l.Secrets, task)
+	if request, err = p.RequestWithoutSecrets(ctx, task, endBy); err == nil {
+		request.Secrets, err = secret.Collect(ctx, p.Secrets, task)
 	}
 	return request, err
 }
 
-// Lend is Request without the secrets. Its URLs last as long as a function at most, so an agent must come back for more.
-func (l Lender) Lend(ctx context.Context, task *model.Task, endBy time.Time) (request Request, err error) {
+// RequestWithoutSecrets leaves those out. Its URLs last as long as a function at most, so an agent must come back for more.
+func (p Packer) RequestWithoutSecrets(ctx context.Context, task *model.Task, endBy time.Time) (request Request, err error) {
 	ttl := min(time.Until(endBy), stack.FunctionTimeout) + time.Minute // for a clock that differs from S3's
-	lent := Job{Task: *task, EndBy: model.At(endBy), Loopback: l.Settings.Loopback}
-	reads, writes, err := l.keys(ctx, task)
+	job := Job{Task: *task, EndBy: model.At(endBy)}
+	reads, writes, err := p.keys(ctx, task)
 	if err != nil {
 		return request, err
 	}
-	if lent.Get, err = presign(ctx, l.Bucket.PresignGet, reads, ttl); err != nil {
+	if job.Get, err = presign(ctx, p.Bucket.PresignGet, reads, ttl); err != nil {
 		return request, err
 	}
-	if lent.Put, err = presign(ctx, l.Bucket.PresignPut, writes.Keys, ttl); err != nil {
+	if job.Put, err = presign(ctx, p.Bucket.PresignPut, writes.Keys, ttl); err != nil {
 		return request, err
 	}
-	if lent.Post, err = presign(ctx, l.Bucket.PresignPost, writes.Prefixes, ttl); err != nil {
+	if job.Post, err = presign(ctx, p.Bucket.PresignPost, writes.Prefixes, ttl); err != nil {
 		return request, err
 	}
-	if request.Key, err = l.Key.Derive(ctx, task.BlobPrefix()); err != nil {
+	if request.Key, err = p.Key.Derive(ctx, task.BlobPrefix()); err != nil {
 		return request, err
 	}
-	data, err := codec.Seal(ctx, codec.KeyOf(request.Key), &lent)
+	data, err := codec.Seal(ctx, codec.KeyOf(request.Key), &job)
 	if err != nil || len(data) <= MaxInlineBytes {
 		request.Job = data
 		return request, err
 	}
-	if err = l.Bucket.Put(ctx, jobKey(task), bytes.NewReader(data)); err == nil {
-		request.JobURL, err = l.Bucket.PresignGet(ctx, jobKey(task), ttl)
+	if err = p.Bucket.Put(ctx, jobKey(task), bytes.NewReader(data)); err == nil {
+		request.JobURL, err = p.Bucket.PresignGet(ctx, jobKey(task), ttl)
 	}
 	return request, err
 }
 
 // keys lists all of stile's blobs that an attempt may read, and all that it may write.
-func (l Lender) keys(ctx context.Context, task *model.Task) (reads []string, writes artifact.Reach, err error) {
+func (p Packer) keys(ctx context.Context, task *model.Task) (reads []string, writes artifact.Reach, err error) {
 	reads = []string{stopKey(task)}
 	for _, input := range task.Inputs {
-		keys, err := artifact.FetchReach(input).List(ctx, l.Bucket)
+		keys, err := artifact.FetchReach(input).List(ctx, p.Bucket)
 		if err != nil {
 			return nil, writes, fmt.Errorf("the artifact %q: %w", input.Name, err)
 		}
@@ -104,10 +104,10 @@ func presign[T any](ctx context.Context, sign signer[T], keys []string, ttl time
 }
 
 // Result returns the one that a reply holds or points to.
-func (l Lender) Result(ctx context.Context, task *model.Task, reply Reply) (result model.Result, err error) {
-	key, err := l.Key.Derive(ctx, task.BlobPrefix())
+func (p Packer) Result(ctx context.Context, task *model.Task, reply Reply) (result model.Result, err error) {
+	key, err := p.Key.Derive(ctx, task.BlobPrefix())
 	if err == nil && len(reply.Result) == 0 {
-		reply.Result, err = codec.Get(ctx, l.Bucket, ResultKey(task))
+		reply.Result, err = codec.Get(ctx, p.Bucket, ResultKey(task))
 	}
 	if err == nil {
 		err = codec.Open(ctx, codec.KeyOf(key), reply.Result, &result)

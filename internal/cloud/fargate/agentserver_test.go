@@ -49,10 +49,10 @@ func (b *bucket) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// rig has the desk and a real agent work together, over a real store.
+// rig has the agent server and a real agent work together, over a real store.
 type rig struct {
 	*testing.T
-	desk   *Desk
+	server *AgentServer
 	bucket *bucket
 	task   *model.Task
 }
@@ -63,9 +63,9 @@ func newRig(t *testing.T, script string) *rig {
 	server := httptest.NewServer(r.bucket)
 	t.Cleanup(server.Close)
 	r.bucket.url = server.URL
-	r.desk = &Desk{
+	r.server = &AgentServer{
 		Inbox: Inbox{Runs: runs, Wake: func(context.Context, model.RunID) error { return nil }},
-		Lender: job.Lender{
+		Packer: job.Packer{
 			Settings: newSettings(), Bucket: r.bucket, Key: workflowtest.Key(), Secrets: secret.Static{"db": {"password": "open sesame"}},
 		},
 	}
@@ -99,15 +99,15 @@ func (r *rig) check(err error) {
 
 // book returns an agent that has the ticket to the task.
 func (r *rig) book(beginIn time.Duration) *runner.Agent {
-	token, err := book(r.Context(), r.desk.Runs.Storage, booking{Task: *r.task, BeginBy: model.At(time.Now().Add(beginIn))})
+	token, err := book(r.Context(), r.server.Runs.Storage, booking{Task: *r.task, BeginBy: model.At(time.Now().Add(beginIn))})
 	r.check(err)
-	return &runner.Agent{Ticket: job.Ticket{Attempt: job.AttemptOf(r.task), Token: token}, Visit: r.desk.Handle, WorkDir: r.TempDir(), Environ: os.Environ(), Log: io.Discard}
+	return &runner.Agent{Ticket: job.Ticket{Attempt: job.AttemptOf(r.task), Token: token}, Visit: r.server.Handle, WorkDir: r.TempDir(), Environ: os.Environ(), Log: io.Discard}
 }
 
 // expect checks that the inbox has one result that says want, or none if want is empty.
 func (r *rig) expect(want string) {
 	r.Helper()
-	events, _, err := r.desk.Runs.Inbox(r.Context(), "run")
+	events, _, err := r.server.Runs.Inbox(r.Context(), "run")
 	r.check(err)
 	var got []string
 	for _, e := range events {
@@ -151,9 +151,9 @@ func TestWhoGetsAnAttempt(t *testing.T) {
 			r.check(err)
 		}, ""},
 		"after a stop":     {func(r *rig, _ *runner.Agent) { r.check(job.Stop(r.Context(), r.bucket, r.task)) }, ""},
-		"after the run":    {func(r *rig, _ *runner.Agent) { r.check(r.desk.Runs.Open.Delete(r.Context(), "run", store.Any)) }, ""},
+		"after the run":    {func(r *rig, _ *runner.Agent) { r.check(r.server.Runs.Open.Delete(r.Context(), "run", store.Any)) }, ""},
 		"too late":         {func(r *rig, a *runner.Agent) { *a = *r.book(-time.Second) }, "Error Lost its Fargate task took over"},
-		"without a secret": {func(r *rig, _ *runner.Agent) { r.desk.Lender.Secrets = secret.Static{} }, "Error CannotStart secret not found"},
+		"without a secret": {func(r *rig, _ *runner.Agent) { r.server.Packer.Secrets = secret.Static{} }, "Error CannotStart secret not found"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "echo ran; kill -9 $$")
@@ -173,7 +173,7 @@ func TestAStepEndsWithTheURLsOfAClosedRun(t *testing.T) {
 	r := newRig(t, "echo ran; sleep 600")
 	a := r.book(time.Minute)
 	a.Log = onWrite(func(string) {
-		if err := r.desk.Runs.Open.Delete(t.Context(), "run", store.Any); err != nil {
+		if err := r.server.Runs.Open.Delete(t.Context(), "run", store.Any); err != nil {
 			t.Error(err)
 		}
 		r.bucket.session.Add(1)
@@ -214,7 +214,7 @@ func TestEvents(t *testing.T) {
 		r := newRig(t, "")
 		var event TaskEvent
 		r.check(json.Unmarshal([]byte(`{"detail": {"taskArn": "arn:task/steps/abc", "startedBy": "run/3/1", "lastStatus": "STOPPED", `+detail+"}}"), &event))
-		_, err := r.desk.Stopped(t.Context(), event)
+		_, err := r.server.Stopped(t.Context(), event)
 		r.check(err)
 		r.expect(want)
 	}
