@@ -33,15 +33,15 @@ func (r *Runs) Inbox(ctx context.Context, id model.RunID) (events []model.Event,
 		return nil, nil, fmt.Errorf("inbox of run %s: %w", id, err)
 	}
 	for _, item := range items {
-		var batch []model.Event
-		_, err := codec.Decode(ctx, r.itemPlace(id, item.ID), item.Data, &batch)
+		var posted []model.Event
+		_, err := codec.Decode(ctx, r.itemPlace(id, item.ID), item.Data, &posted)
 		if errors.Is(err, codec.ErrDamaged) {
 			// It may have been a request to stop, so the run must not go on without it.
-			batch = []model.Event{{Kind: model.EventAbandon, Message: "a message to the run cannot be read: " + err.Error()}}
+			posted = []model.Event{{Kind: model.EventAbandon, Message: "a message to the run cannot be read: " + err.Error()}}
 		} else if err != nil {
 			return nil, nil, fmt.Errorf("inbox of run %s: %w", id, err)
 		}
-		events, itemIDs = append(events, batch...), append(itemIDs, item.ID)
+		events, itemIDs = append(events, posted...), append(itemIDs, item.ID)
 	}
 	return events, itemIDs, nil
 }

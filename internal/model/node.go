@@ -33,7 +33,7 @@ const (
 	RoleItem                  // of a loop
 	RoleAttempt               // of a Retry node
 	RoleContainer             // of a container set
-	RoleBetween               // of a loop: what runs before the batch that starts at item Index
+	RoleBetween               // of a loop: what runs before the serial group that starts at item Index
 	RoleHook
 	RoleRescue
 	RoleAlways

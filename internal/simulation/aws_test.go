@@ -102,15 +102,15 @@ func (a *aws) reconcile(turn machine.Turn) (machine.Turn, error) {
 
 // deliver invokes the worker asynchronously: late, perhaps twice or never, and again after an error.
 func (a *aws) deliver(payload []byte) error {
-	var batch worker.Batch
-	if err := json.Unmarshal(payload, &batch); err != nil || a.strikes(drop) {
+	var request worker.Request
+	if err := json.Unmarshal(payload, &request); err != nil || a.strikes(drop) {
 		return err
 	}
 	invoke := func() {
 		for range 3 {
 			time.Sleep(a.upTo(50 * time.Second))
 			p := a.spawn()
-			_, err := (&worker.Worker{Runs: p.runs, Executor: p, Wake: a.seenBy(p).Wake}).Handle(p.life, batch)
+			_, err := (&worker.Worker{Runs: p.runs, Executor: p, Wake: a.seenBy(p).Wake}).Handle(p.life, request)
 			if p.crash(); err == nil {
 				return
 			}

@@ -53,7 +53,7 @@ type Store interface {
 	Close() error
 }
 
-// Entry is one batch of changes in a run's journal.
+// Entry is one set of changes in a run's journal.
 type Entry struct {
 	// Seq counts from 1, without gaps.
 	Seq uint64

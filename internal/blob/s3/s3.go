@@ -131,18 +131,18 @@ func (s *Store) pages(ctx context.Context, prefix string, visit func([]string) e
 }
 
 func (s *Store) delete(ctx context.Context, page []string) error {
-	var batch []types.ObjectIdentifier
+	var objects []types.ObjectIdentifier
 	for _, key := range page {
 		if !strings.ContainsFunc(key, unfitForXML) {
-			batch = append(batch, types.ObjectIdentifier{Key: &key})
+			objects = append(objects, types.ObjectIdentifier{Key: &key})
 		} else if _, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &key}); err != nil {
 			return err
 		}
 	}
-	if len(batch) == 0 {
+	if len(objects) == 0 {
 		return nil
 	}
-	out, err := s.client.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: &s.bucket, Delete: &types.Delete{Objects: batch, Quiet: aws.Bool(true)}})
+	out, err := s.client.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: &s.bucket, Delete: &types.Delete{Objects: objects, Quiet: aws.Bool(true)}})
 	if err == nil && len(out.Errors) > 0 {
 		first := out.Errors[0]
 		err = fmt.Errorf("%d objects remain, among them %q: %s: %s",

@@ -22,13 +22,13 @@ import (
 const (
 	// recordTime is what a driver needs around a call, to record its start and its result.
 	recordTime = 15 * time.Second
-	// startTime is how long a batch may wait in Lambda's queue. It covers the first retry, which comes after a minute.
+	// startTime is how long a request may wait in Lambda's queue. It covers the first retry, which comes after a minute.
 	startTime = 2 * time.Minute
 	// postTime is what a worker needs after a call, until its result is in the inbox.
 	postTime = 45 * time.Second
 	// maxInlineBytes is how large encoded tasks may be and, in base64, still fit an asynchronous payload of 1 MB.
 	maxInlineBytes = 720_000
-	// maxSends bounds the batches that are packed at once.
+	// maxSends bounds the requests that are packed at once.
 	maxSends = 4
 )
 
@@ -82,19 +82,19 @@ func (d *Dispatcher) Slow(task *model.Task) bool { return task.Owner == ownerOfT
 
 // HandOver implements driver.Workers.
 func (d *Dispatcher) HandOver(ctx context.Context, tasks []model.Task) ([]model.Task, error) {
-	batches := split(tasks)
-	undelivered, failures := make([][]model.Task, len(batches)), make([]error, len(batches))
+	groups := split(tasks)
+	undelivered, failures := make([][]model.Task, len(groups)), make([]error, len(groups))
 	var sends errgroup.Group
 	sends.SetLimit(maxSends)
-	for i, tasks := range batches {
+	for i, tasks := range groups {
 		sends.Go(func() error {
-			batch := &Batch{Version: version, Run: tasks[0].Run, ID: rand.Text()[:13], StartBy: model.At(d.placedAt.Add(startTime))}
-			if failures[i] = d.send(ctx, batch, tasks); failures[i] == nil {
+			request := &Request{Version: version, Run: tasks[0].Run, ID: rand.Text()[:13], StartBy: model.At(d.placedAt.Add(startTime))}
+			if failures[i] = d.send(ctx, request, tasks); failures[i] == nil {
 				return nil
 			}
 			// It may have arrived all the same. Winning its claim proves that it will not
 			// run; failing that, its tasks are left to their deadlines.
-			won, err := batch.claim(ctx, d.Runs)
+			won, err := request.claim(ctx, d.Runs)
 			if won {
 				undelivered[i] = tasks
 			}
@@ -105,18 +105,18 @@ func (d *Dispatcher) HandOver(ctx context.Context, tasks []model.Task) ([]model.
 	return slices.Concat(undelivered...), errors.Join(append(failures, err)...)
 }
 
-func (d *Dispatcher) send(ctx context.Context, batch *Batch, tasks []model.Task) (err error) {
-	if batch.Tasks, err = codec.Seal(ctx, d.Runs.Key, &tasks); err != nil {
+func (d *Dispatcher) send(ctx context.Context, request *Request, tasks []model.Task) (err error) {
+	if request.Tasks, err = codec.Seal(ctx, d.Runs.Key, &tasks); err != nil {
 		return err
 	}
-	if len(batch.Tasks) > maxInlineBytes {
-		batch.Key = batch.Run.BlobPrefix() + "batches/" + batch.ID
-		if err := d.Runs.Blobs.Put(ctx, batch.Key, bytes.NewReader(batch.Tasks)); err != nil {
+	if len(request.Tasks) > maxInlineBytes {
+		request.Key = request.Run.BlobPrefix() + "batches/" + request.ID
+		if err := d.Runs.Blobs.Put(ctx, request.Key, bytes.NewReader(request.Tasks)); err != nil {
 			return err
 		}
-		batch.Tasks = nil
+		request.Tasks = nil
 	}
-	payload, err := json.Marshal(batch)
+	payload, err := json.Marshal(request)
 	if err == nil {
 		err = d.Send(ctx, payload)
 	}

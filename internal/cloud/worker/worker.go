@@ -22,7 +22,7 @@ const (
 	maxLinger = 15 * time.Second
 )
 
-// Worker performs batches.
+// Worker performs requests.
 type Worker struct {
 	Runs     *journal.Runs
 	Executor executor.Executor
@@ -33,41 +33,41 @@ type Worker struct {
 	Wake func(ctx context.Context, id model.RunID) error
 }
 
-// Handle performs a batch, unless another delivery of it has been claimed.
-func (w *Worker) Handle(ctx context.Context, batch Batch) (_ struct{}, err error) {
-	log := slog.With("run", batch.Run, "batch", batch.ID)
-	if err = w.handle(ctx, &batch, log); err != nil {
-		log.ErrorContext(ctx, "the batch failed", "error", err)
+// Handle performs a request, unless another delivery of it has been claimed.
+func (w *Worker) Handle(ctx context.Context, request Request) (_ struct{}, err error) {
+	log := slog.With("run", request.Run, "request", request.ID)
+	if err = w.handle(ctx, &request, log); err != nil {
+		log.ErrorContext(ctx, "the request failed", "error", err)
 	}
 	return struct{}{}, err
 }
 
-func (w *Worker) handle(ctx context.Context, batch *Batch, log *slog.Logger) error {
-	if batch.Version != version {
-		return fmt.Errorf("the batch has version %d, and this build reads %d", batch.Version, version)
+func (w *Worker) handle(ctx context.Context, request *Request, log *slog.Logger) error {
+	if request.Version != version {
+		return fmt.Errorf("the request has version %d, and this build reads %d", request.Version, version)
 	}
 	// The claims of a run that has ended may have been removed.
-	if open, err := w.Runs.IsOpen(ctx, batch.Run); !open {
+	if open, err := w.Runs.IsOpen(ctx, request.Run); !open {
 		return err
 	}
-	tasks, err := w.unpack(ctx, batch)
+	tasks, err := w.unpack(ctx, request)
 	if err != nil {
 		return err
 	}
-	if won, err := batch.claim(ctx, w.Runs); !won {
+	if won, err := request.claim(ctx, w.Runs); !won {
 		return err
 	}
-	late := model.At(time.Now()) > batch.StartBy
-	log.InfoContext(ctx, "batch claimed", "steps", len(tasks), "late", late)
+	late := model.At(time.Now()) > request.StartBy
+	log.InfoContext(ctx, "request claimed", "steps", len(tasks), "late", late)
 	if !late {
-		return w.performAll(ctx, batch.Run, tasks, log)
+		return w.performAll(ctx, request.Run, tasks, log)
 	}
 	// Saying that they are lost spares the driver the wait for their deadlines.
 	lost := make([]model.Event, len(tasks))
 	for i, task := range tasks {
 		lost[i] = model.Event{Kind: model.EventLost, Node: task.Node, Attempt: task.Attempt}
 	}
-	return w.post(ctx, batch.Run, lost, log)
+	return w.post(ctx, request.Run, lost, log)
 }
 
 // performAll performs tasks side by side, and posts their results as they come.
@@ -100,10 +100,10 @@ func (w *Worker) perform(ctx context.Context, task *model.Task) *model.Result {
 	return new(w.Executor.Execute(ctx, task, func(string) {}))
 }
 
-func (w *Worker) unpack(ctx context.Context, batch *Batch) (tasks []model.Task, err error) {
-	data := batch.Tasks
-	if batch.Key != "" {
-		if data, err = codec.Get(ctx, w.Runs.Blobs, batch.Key); err != nil {
+func (w *Worker) unpack(ctx context.Context, request *Request) (tasks []model.Task, err error) {
+	data := request.Tasks
+	if request.Key != "" {
+		if data, err = codec.Get(ctx, w.Runs.Blobs, request.Key); err != nil {
 			return nil, err
 		}
 	}

@@ -66,16 +66,16 @@ func TestSplit(t *testing.T) {
 		{calls(2, strings.Repeat("x", maxBytes+1)), []int{1, 1}},
 	} {
 		var sizes []int
-		for _, batch := range split(c.tasks) {
-			sizes = append(sizes, len(batch))
+		for _, request := range split(c.tasks) {
+			sizes = append(sizes, len(request))
 		}
 		if !slices.Equal(sizes, c.want) {
-			t.Errorf("the batches have %v tasks, want %v", sizes, c.want)
+			t.Errorf("the requests have %v tasks, want %v", sizes, c.want)
 		}
 	}
 }
 
-// rig is a dispatcher and a worker of one open run. The test delivers the batches.
+// rig is a dispatcher and a worker of one open run. The test delivers the requests.
 type rig struct {
 	*testing.T
 	*Dispatcher
@@ -107,15 +107,15 @@ func (r *rig) Execute(_ context.Context, task *model.Task, _ func(string)) model
 }
 
 func (r *rig) deliver() {
-	var batch Batch
-	r.check(json.Unmarshal(r.sent, &batch))
+	var request Request
+	r.check(json.Unmarshal(r.sent, &request))
 	w := &Worker{Runs: r.Runs, Executor: r, Wake: func(context.Context, model.RunID) error {
 		if r.woken.Add(1) == 1 {
 			return errors.New("throttled")
 		}
 		return nil
 	}}
-	_, err := w.Handle(r.Context(), batch)
+	_, err := w.Handle(r.Context(), request)
 	r.check(err)
 }
 
@@ -138,7 +138,7 @@ func TestARepeatedDeliveryRunsNothingTwice(t *testing.T) {
 	r.expect(100, 100, model.EventFinished)
 }
 
-func TestALargeBatchGoesThroughABlob(t *testing.T) {
+func TestALargeRequestGoesThroughABlob(t *testing.T) {
 	r := newRig(t)
 	noise := make([]byte, 1<<20) // which is not UTF-8 either
 	rand.Read(noise)
@@ -150,7 +150,7 @@ func TestALargeBatchGoesThroughABlob(t *testing.T) {
 	}
 }
 
-func TestALateBatchIsRefused(t *testing.T) {
+func TestALateRequestIsRefused(t *testing.T) {
 	r := newRig(t)
 	r.placedAt = time.Now().Add(-startTime - time.Second)
 	_, err := r.HandOver(t.Context(), calls(3, ""))
@@ -159,7 +159,7 @@ func TestALateBatchIsRefused(t *testing.T) {
 	r.expect(0, 3, model.EventLost)
 }
 
-// The stack has been deployed without Fargate since the batch was sent.
+// The stack has been deployed without Fargate since the request was sent.
 func TestATaskForFargateThatIsGoneGetsAResult(t *testing.T) {
 	r, tasks := newRig(t), calls(1, "")
 	tasks[0].Owner = ownerOfTask
@@ -169,7 +169,7 @@ func TestATaskForFargateThatIsGoneGetsAResult(t *testing.T) {
 	r.expect(1, 1, model.EventFinished)
 }
 
-func TestABatchOfAnEndedRunIsDropped(t *testing.T) {
+func TestARequestOfAnEndedRunIsDropped(t *testing.T) {
 	r := newRig(t)
 	_, err := r.HandOver(t.Context(), calls(3, ""))
 	r.check(errors.Join(err, r.Runs.Open.Delete(t.Context(), "run", store.Any)))

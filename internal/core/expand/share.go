@@ -49,7 +49,7 @@ func share(text string, total int, r Rounding) (n int, positive bool, err error)
 }
 
 // Batches cuts total items by the sizes of `serial`, and returns the exclusive
-// end of each batch. The last size repeats; with no sizes there is one batch.
+// end of each serial group. The last size repeats; with no sizes there is one serial group.
 func Batches(sizes []string, total int, r Rounding) (ends []int, err error) {
 	counts := make([]int, len(sizes))
 	for i, size := range sizes {

@@ -114,7 +114,7 @@ func (c *compiler) checkKeyword(name string, n *document.Node) {
 		c.List(n, name)
 	case "serial":
 		for _, size := range oneOrMany(n) {
-			if _, err := play.BatchSize(jinja.FromYAML(size), 1); err != nil && !jinja.HasTags(size.Text) {
+			if _, err := play.SerialSize(jinja.FromYAML(size), 1); err != nil && !jinja.HasTags(size.Text) {
 				c.Errorf(size, "%v", err)
 			}
 		}

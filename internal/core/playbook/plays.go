@@ -84,10 +84,10 @@ func (c *compiler) play(n *document.Node, dir string, from imported) model.Call 
 	in.defaults, in.layers = part.Defaults, slices.Concat(part.Defaults, part.Vars, part.Params)
 	part.Name = c.filledIfKnown(part.Name, in.layers)
 	c.define(key, c.steps("play", c.sections(n, roles, in)), part)
-	return model.Call{Name: part.Name, Template: key, Loop: &model.Loop{Param: play.Batches, Serial: []string{"1"}}}
+	return model.Call{Name: part.Name, Template: key, Loop: &model.Loop{Param: play.SerialGroups, Serial: []string{"1"}}}
 }
 
-// sections lists what a play does with a batch. The handlers that were notified run after each section.
+// sections lists what a play does with a serial group. The handlers that were notified run after each section.
 func (c *compiler) sections(n *document.Node, roles []*role, in context) []model.Call {
 	flush := c.nest("handlers", &model.Part{Kind: model.PartFlush}, append(c.handlersOf(roles, in), c.tasks(n.Get("handlers"), in.ofHandlers())...))
 	calls := c.gatherFacts(n, in)

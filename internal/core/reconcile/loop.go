@@ -12,8 +12,8 @@ import (
 // loop is a loop node's items, and how far it has come in them.
 type loop struct {
 	items *expand.List
-	// batchEnds has the index at which each batch ends. It is empty without serial.
-	batchEnds []int
+	// groupEnds has the index at which each serial group ends. It is empty without serial.
+	groupEnds []int
 	// next is at or before the first item that has no node.
 	next int
 	// gathered keeps the outputs gathered from the items, by variable.
@@ -27,7 +27,7 @@ func newLoop(items *model.Items) (*loop, error) {
 	}
 	l := &loop{items: list}
 	if len(items.Serial) > 0 {
-		l.batchEnds, err = expand.Batches(items.Serial, list.Len(), expand.RoundUp)
+		l.groupEnds, err = expand.Batches(items.Serial, list.Len(), expand.RoundUp)
 	}
 	return l, err
 }
@@ -50,17 +50,17 @@ func (r *Run) advanceLoop(n *node) {
 		for n.child(l.next) != nil {
 			l.next++
 		}
-		batch, startsBatch := slices.BinarySearch(l.batchEnds, l.next)
-		if startsBatch && family.tally.Running > 0 {
+		group, startsGroup := slices.BinarySearch(l.groupEnds, l.next)
+		if startsGroup && family.tally.Running > 0 {
 			return
 		}
-		if l.next == l.items.Len() || startsBatch && family.tally.Exceeds(n.Budget) || r.endsEarly(n) {
+		if l.next == l.items.Len() || startsGroup && family.tally.Exceeds(n.Budget) || r.endsEarly(n) {
 			if family.tally.Running == 0 && n.Status.Halt == nil {
 				r.finish(n, r.loopVerdict(n))
 			}
 			return
 		}
-		if startsBatch && !r.passesBetween(n, batch+1) || !r.hasRoomInFrame(n) {
+		if startsGroup && !r.passesBetween(n, group+1) || !r.hasRoomInFrame(n) {
 			return
 		}
 		r.startCall(n, model.RoleItem, l.next, r.itemSuffix(n, l.next))

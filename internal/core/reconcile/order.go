@@ -62,7 +62,7 @@ func batchesOf(loop *node) (waves [][]*node) {
 		}
 	}
 	items, start := loop.children(), 0
-	for _, end := range loop.loop().batchEnds {
+	for _, end := range loop.loop().groupEnds {
 		if end > len(items) {
 			break
 		}

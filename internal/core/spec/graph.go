@@ -89,17 +89,17 @@ func falseClaims(ordered []*vertex, claims []claim) []claim {
 
 	var wrong []claim
 	reached := make([]uint64, len(ordered))
-	for batch := range slices.Chunk(ancestors, 64) {
+	for chunk := range slices.Chunk(ancestors, 64) {
 		clear(reached)
-		for bit, ancestor := range batch {
+		for bit, ancestor := range chunk {
 			reached[ancestor.rank] = 1 << bit
 		}
-		for _, v := range ordered[batch[0].rank:] {
+		for _, v := range ordered[chunk[0].rank:] {
 			for _, need := range v.needs {
 				reached[v.rank] |= reached[need.rank]
 			}
 		}
-		for bit, ancestor := range batch {
+		for bit, ancestor := range chunk {
 			for _, c := range about[ancestor] {
 				if reached[c.task.rank]&(1<<bit) == 0 {
 					wrong = append(wrong, c)

@@ -10,11 +10,11 @@ import (
 )
 
 // writer commits the writes of concurrent goroutines together. The first to
-// join a batch leads it: it waits for the commit in progress, while others
+// join a group leads it: it waits for the commit in progress, while others
 // join, and then commits them all. So a lone write waits for nobody.
 type writer struct {
 	joining sync.Mutex // guards next
-	next    *batch
+	next    *commitGroup
 
 	turn                    sync.Mutex // guards the rest
 	conn                    *sql.Conn
@@ -22,14 +22,14 @@ type writer struct {
 	writes                  writes
 }
 
-type batch struct {
+type commitGroup struct {
 	changes []*change
 	done    chan struct{}
 	err     error
 }
 
 // change is one caller's write. If apply returns store.ErrConflict it has
-// changed nothing, and the batch goes on; any other error undoes the batch.
+// changed nothing, and the group goes on; any other error undoes the group.
 type change struct {
 	apply    func(*writes) error
 	conflict bool
@@ -45,45 +45,45 @@ func newWriter(db *sql.DB) (*writer, error) {
 	return w, errors.Join(control.prepare(conn.PrepareContext), w.writes.prepare(conn))
 }
 
-// write returns once the change is durable. One that has joined a batch is
+// write returns once the change is durable. One that has joined a group is
 // seen through even if ctx ends, so that the caller learns its outcome.
 func (s *Store) write(ctx context.Context, apply func(*writes) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	mine := &change{apply: apply}
-	batch, leads := s.writer.join(mine)
+	group, leads := s.writer.join(mine)
 	if leads {
-		s.writer.lead(batch)
+		s.writer.lead(group)
 	}
-	<-batch.done
-	if batch.err == nil && mine.conflict {
+	<-group.done
+	if group.err == nil && mine.conflict {
 		return store.ErrConflict
 	}
-	return s.explain(batch.err)
+	return s.explain(group.err)
 }
 
-func (w *writer) join(c *change) (b *batch, leads bool) {
+func (w *writer) join(c *change) (g *commitGroup, leads bool) {
 	w.joining.Lock()
 	defer w.joining.Unlock()
 	if leads = w.next == nil; leads {
-		w.next = &batch{done: make(chan struct{})}
+		w.next = &commitGroup{done: make(chan struct{})}
 	}
 	w.next.changes = append(w.next.changes, c)
 	return w.next, leads
 }
 
-func (w *writer) lead(b *batch) {
+func (w *writer) lead(g *commitGroup) {
 	w.turn.Lock()
 	defer w.turn.Unlock()
 	w.joining.Lock()
 	w.next = nil
 	w.joining.Unlock()
 
-	if b.err = w.transact(b.changes); b.err != nil {
+	if g.err = w.transact(g.changes); g.err != nil {
 		_, _ = w.rollback.Exec() // It fails where SQLite has already rolled back.
 	}
-	close(b.done)
+	close(g.done)
 }
 
 func (w *writer) transact(changes []*change) error {

@@ -20,9 +20,9 @@ import (
 
 // The tags by which a program asks its dialect.
 const (
-	// Batches lists a play's batches, and Hosts the hosts that take a task.
-	Batches = "{{play.batches}}"
-	Hosts   = "{{play.hosts}}"
+	// SerialGroups lists a play's serial groups, and Hosts the hosts that take a task.
+	SerialGroups = "{{play.batches}}"
+	Hosts        = "{{play.hosts}}"
 	// Reached says whether any host enters a group.
 	Reached = "{{play.reached}}"
 	// Items lists what a task loops over on one host.
@@ -47,8 +47,8 @@ type Dialect struct {
 	cache    jinja.Cache
 	// places has those of the nodes that have children.
 	places map[model.NodeID]*place
-	// latest is the batch of the last leaf that ended.
-	latest *batch
+	// latest is the serial group of the last leaf that ended.
+	latest *serialGroup
 }
 
 // part is a model.Part with its maps decoded.
@@ -116,14 +116,14 @@ func unmarshal[T any](text string) (value T) {
 // Lookup answers the tags above.
 func (d *Dialect) Lookup(at reconcile.Site, name string) (string, error) {
 	switch "{{" + name + "}}" {
-	case Batches:
-		batches, err := d.evaluator(at, d.placeOfCall(at)).batches()
-		return marshal(batches), err
+	case SerialGroups:
+		serialGroups, err := d.evaluator(at, d.placeOfCall(at)).serialGroups()
+		return marshal(serialGroups), err
 	case Hosts:
 		return d.hostsOfTask(at), nil
 	case Reached:
 		p := d.placeOfCall(at)
-		return strconv.FormatBool(slices.ContainsFunc(p.batch.hosts, p.admits)), nil
+		return strconv.FormatBool(slices.ContainsFunc(p.serial.hosts, p.admits)), nil
 	case Items:
 		return marshal(d.evaluator(at, d.placeOf(at)).turns()), nil
 	case Inclusions:
@@ -141,10 +141,10 @@ func (d *Dialect) Lookup(at reconcile.Site, name string) (string, error) {
 	return "", expression.ErrForeign
 }
 
-// Label names a batch, a host, a turn of a loop or an included file.
+// Label names a serial group, a host, a turn of a loop or an included file.
 func (d *Dialect) Label(at reconcile.Site, index int, item string) (name, words string) {
 	switch _, once := hostOfItem(item); {
-	case at.Call().Loop.Param == Batches:
+	case at.Call().Loop.Param == SerialGroups:
 		return "batch " + strconv.Itoa(index+1), item
 	case at.Call().Loop.Param == Items:
 		name = strconv.Itoa(index) + unmarshal[turn](item).Label
@@ -158,7 +158,7 @@ func (d *Dialect) Label(at reconcile.Site, index int, item string) (name, words 
 	return name, name
 }
 
-// Conclude fails a batch that ends the run, and a run in which a host failed, and sums up a task's loop.
+// Conclude fails a serial group that ends the run, and a run in which a host failed, and sums up a task's loop.
 func (d *Dialect) Conclude(at reconcile.Site, verdict model.Verdict) model.Result {
 	p, own := d.placeOf(at), d.parts[at.Node().Template]
 	switch {
@@ -169,7 +169,7 @@ func (d *Dialect) Conclude(at reconcile.Site, verdict model.Verdict) model.Resul
 		}
 	case verdict.Phase != model.Succeeded:
 	case own.Kind == model.PartPlay:
-		verdict = d.verdictOfBatch(p.batch, verdict)
+		verdict = d.verdictOfSerialGroup(p.serial, verdict)
 	case own.Kind == model.PartTask && p.host != nil:
 		return p.resultOfLoop()
 	}

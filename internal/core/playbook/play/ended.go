@@ -16,7 +16,7 @@ func (d *Dialect) Ended(at reconcile.Site) {
 		return
 	}
 	p, o := d.placeOf(at), outcomeOf(&n.Status)
-	o.at, o.kept, d.latest = n.ID, n.Kept, p.batch
+	o.at, o.kept, d.latest = n.ID, n.Kept, p.serial
 	if p.host.latest = o.detail; o.Again {
 		return
 	}
@@ -39,7 +39,7 @@ func (d *Dialect) Ended(at reconcile.Site) {
 // sharers are the hosts that get a task's facts and its result.
 func (p *place) sharers() []*host {
 	if p.once {
-		return p.batch.hosts
+		return p.serial.hosts
 	}
 	return []*host{p.host}
 }

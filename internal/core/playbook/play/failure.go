@@ -12,8 +12,8 @@ import (
 
 // failure takes a host out of the run, up to the rescue that catches it.
 type failure struct {
-	batch *batch
-	task  taskUse
+	serial *serialGroup
+	task   taskUse
 	// at is the leaf that ended the task, and kept says that the failure is from an earlier try.
 	at   model.NodeID
 	kept bool
@@ -37,14 +37,14 @@ type taskUse struct {
 
 func (p *place) taskUse() taskUse { return taskUse{p.task(), p.scopes[len(p.scopes)-2].node} }
 
-// loses reports whether the host is out of later batches and plays. As in Ansible, a rescue does not save it from a shared failure.
+// loses reports whether the host is out of later serial groups and plays. As in Ansible, a rescue does not save it from a shared failure.
 func (f failure) loses() bool { return f.catcher == 0 || f.shared }
 
 // failureHere finds the way out from this place. Ansible fails the other hosts of a
 // run_once task twice, so that they miss what comes next in the task's own block.
 func (p *place) failureHere(twice bool) failure {
 	around := len(p.scopes) - 2
-	f := failure{batch: p.batch, task: p.taskUse(), counts: true}
+	f := failure{serial: p.serial, task: p.taskUse(), counts: true}
 	for i, s := range slices.Backward(p.scopes) {
 		if s.Kind != model.PartBody && s.Kind != model.PartRescue {
 			continue
@@ -63,7 +63,7 @@ func (p *place) failureHere(twice bool) failure {
 
 // isBarredBy relies on the run only going forward: a place outside the catcher's body comes after it.
 func (p *place) isBarredBy(f failure) bool {
-	if f.batch != p.batch {
+	if f.serial != p.serial {
 		return f.loses()
 	}
 	pending := f.catcher == 0
@@ -80,21 +80,21 @@ func (p *place) isBarredBy(f failure) bool {
 
 // cleansUpAfter reports whether the place is in a block that a host has yet to leave, whose own failure exceeded the budget.
 func (p *place) cleansUpAfter(f failure) bool {
-	return f.task == p.batch.exceededAt && !f.shared && !f.counts &&
+	return f.task == p.serial.exceededAt && !f.shared && !f.counts &&
 		slices.ContainsFunc(p.scopes, func(s *scope) bool { return s.node == f.catcher || slices.Contains(f.unwinds, s.node) })
 }
 
-// isOut reports whether a host has left the run, as a batch sees it.
-func (h *host) isOut(b *batch) bool {
-	return slices.ContainsFunc(h.failures, func(f failure) bool { return f.catcher == 0 || f.shared && f.batch != b })
+// isOut reports whether a host has left the run, as a serial group sees it.
+func (h *host) isOut(b *serialGroup) bool {
+	return slices.ContainsFunc(h.failures, func(f failure) bool { return f.catcher == 0 || f.shared && f.serial != b })
 }
 
-// fail takes the host out, and with it the batch if the task or the play says so.
+// fail takes the host out, and with it the serial group if the task or the play says so.
 func (p *place) fail(o outcome) {
-	own, h, b, how := p.failureHere(false), p.host, p.batch, "failed"
+	own, h, b, how := p.failureHere(false), p.host, p.serial, "failed"
 	others := p.failureHere(p.once && !o.is("unreachable"))
 	if o.is("unreachable") {
-		own, how = failure{batch: b, task: own.task}, "was unreachable"
+		own, how = failure{serial: b, task: own.task}, "was unreachable"
 	}
 	own.at, own.kept, others.at = o.at, o.kept, o.at
 	where := fmt.Sprintf("at '%s' (%s)", p.task().Name, p.task().Where)
@@ -119,26 +119,26 @@ func (p *place) fail(o outcome) {
 	}
 }
 
-// share gives a failure to the hosts that entered the batch, and have none at that task yet.
-func (b *batch) share(shared failure) {
+// share gives a failure to the hosts that entered the serial group, and have none at that task yet.
+func (b *serialGroup) share(shared failure) {
 	for _, h := range b.hosts {
-		if !slices.ContainsFunc(h.failures, func(f failure) bool { return f.task == shared.task || f.batch != b && f.loses() }) {
+		if !slices.ContainsFunc(h.failures, func(f failure) bool { return f.task == shared.task || f.serial != b && f.loses() }) {
 			h.failures = append(h.failures, shared)
 		}
 	}
 }
 
-// count gives the number of hosts that had such a failure in the batch.
-func (b *batch) count(such func(failure) bool) (hosts int) {
+// count gives the number of hosts that had such a failure in the serial group.
+func (b *serialGroup) count(such func(failure) bool) (hosts int) {
 	for _, h := range b.hosts {
-		if slices.ContainsFunc(h.failures, func(f failure) bool { return f.batch == b && such(f) }) {
+		if slices.ContainsFunc(h.failures, func(f failure) bool { return f.serial == b && such(f) }) {
 			hosts++
 		}
 	}
 	return hosts
 }
 
-func (d *Dialect) verdictOfBatch(b *batch, verdict model.Verdict) model.Verdict {
+func (d *Dialect) verdictOfSerialGroup(b *serialGroup, verdict model.Verdict) model.Verdict {
 	switch {
 	case b.stopped:
 		return d.failureOf("; every host of the batch was stopped", verdict)
@@ -174,7 +174,7 @@ func (d *Dialect) failureOf(why string, verdict model.Verdict) model.Verdict {
 	return model.Verdict{Phase: model.Failed, Reason: model.ReasonChildFailed, Message: strings.Join(messages, "; ") + why}
 }
 
-// hasStopped reports whether a shared failure fails the run. One that was rescued does not, if its batch is the last.
+// hasStopped reports whether a shared failure fails the run. One that was rescued does not, if its serial group is the last.
 func (d *Dialect) hasStopped(f failure) bool {
-	return f.shared && (f.catcher == 0 || f.batch != d.latest || f.batch.overBudget)
+	return f.shared && (f.catcher == 0 || f.serial != d.latest || f.serial.overBudget)
 }

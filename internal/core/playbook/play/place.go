@@ -15,9 +15,9 @@ type place struct {
 	*Dialect
 	// scopes go from the playbook inwards.
 	scopes []*scope
-	batch  *batch
+	serial *serialGroup
 	host   *host
-	// once is set if the host takes the task for its whole batch.
+	// once is set if the host takes the task for its whole serial group.
 	once    bool
 	turn    *turn
 	attempt int
@@ -56,10 +56,10 @@ func (d *Dialect) placeOf(at reconcile.Site) *place {
 		return &p
 	}
 	switch item := at.Item(); at.Call().Loop.Param {
-	case Batches:
-		p.batch = &batch{all: strings.Split(strings.Join(unmarshal[[]string](parent.Node().Items.List), ","), ",")}
+	case SerialGroups:
+		p.serial = &serialGroup{all: strings.Split(strings.Join(unmarshal[[]string](parent.Node().Items.List), ","), ",")}
 		for name := range strings.SplitSeq(item, ",") {
-			p.batch.hosts = append(p.batch.hosts, d.hosts[name])
+			p.serial.hosts = append(p.serial.hosts, d.hosts[name])
 		}
 	case Hosts:
 		name, once := hostOfItem(item)
@@ -117,7 +117,7 @@ func (p *place) dirs() (dirs []string) {
 
 // admits reports whether a host takes what is at this place.
 func (p *place) admits(h *host) bool {
-	if slices.ContainsFunc(h.failures, p.isBarredBy) || p.batch.overBudget && !slices.ContainsFunc(h.failures, p.cleansUpAfter) {
+	if slices.ContainsFunc(h.failures, p.isBarredBy) || p.serial.overBudget && !slices.ContainsFunc(h.failures, p.cleansUpAfter) {
 		return false
 	}
 	for i, s := range p.scopes {
@@ -144,7 +144,7 @@ func hostOfItem(item string) (name string, once bool) {
 // hostsOfTask lists names. With run_once its one item is a list of one name.
 func (d *Dialect) hostsOfTask(at reconcile.Site) string {
 	p, names := d.placeOfCall(at), []string{}
-	for _, h := range p.batch.hosts {
+	for _, h := range p.serial.hosts {
 		if p.admits(h) {
 			names = append(names, h.Name)
 		}
@@ -169,7 +169,7 @@ type inclusion struct {
 // inclusions puts the hosts that made the same choice together, and keeps each host's own order.
 func (p *place) inclusions() []inclusion {
 	all, uses := []inclusion{}, map[string]int{}
-	for _, h := range p.batch.hosts {
+	for _, h := range p.serial.hosts {
 		from := 0
 		for _, choice := range p.inner().chosen[h] {
 			for from < len(all) && (all[from].Template != choice.Template || all[from].Vars != choice.Vars) {

@@ -56,7 +56,7 @@ func (t retrial) judgeShared() {
 }
 
 func (t retrial) isTolerated(h *host, f failure) bool {
-	brokeBudget := f.batch.overBudget && f.batch.exceededAt == f.task
+	brokeBudget := f.serial.overBudget && f.serial.exceededAt == f.task
 	return f.catcher != 0 && !brokeBudget && (f.kept || t.wentOn[h] > f.at)
 }
 

@@ -31,20 +31,20 @@ func (e *evaluator) special(name string) jinja.Value {
 			return value
 		}
 	}
-	if e.batch == nil {
+	if e.serial == nil {
 		return nil
 	}
 	switch name {
 	case "ansible_play_name":
 		return e.play().Name
 	case "ansible_play_hosts_all":
-		return jinja.List(e.batch.all)
+		return jinja.List(e.serial.all)
 	case "ansible_play_hosts":
-		return jinja.List(slices.DeleteFunc(slices.Clone(e.batch.all), func(name string) bool { return e.hosts[name].isOut(e.batch) }))
+		return jinja.List(slices.DeleteFunc(slices.Clone(e.serial.all), func(name string) bool { return e.hosts[name].isOut(e.serial) }))
 	case "ansible_play_batch", "play_hosts":
 		names := []jinja.Value{}
-		for _, h := range e.batch.hosts {
-			if !h.isOut(e.batch) {
+		for _, h := range e.serial.hosts {
+			if !h.isOut(e.serial) {
 				names = append(names, h.Name)
 			}
 		}

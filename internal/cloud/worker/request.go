@@ -1,4 +1,4 @@
-// Package worker performs attempts on AWS. A Dispatcher sends off in batches those
+// Package worker performs attempts on AWS. A Dispatcher sends off in requests those
 // that reconcile has no time or no room for, and a Worker posts their results to the inbox.
 package worker
 
@@ -18,11 +18,11 @@ const (
 	maxBytes = 16 << 20
 )
 
-// version is that of a Batch.
+// version is that of a Request.
 const version = 1
 
-// Batch is the worker's input. It may be delivered late, twice, or never.
-type Batch struct {
+// Request is the worker's input. It may be delivered late, twice, or never.
+type Request struct {
 	Version int         `json:"version"`
 	Run     model.RunID `json:"run"`
 	ID      string      `json:"id"`
@@ -33,17 +33,17 @@ type Batch struct {
 	Key   string `json:"key,omitempty"`
 }
 
-// claim reports whether the caller is the first to ask, and so the one to answer for the batch's tasks.
-func (b *Batch) claim(ctx context.Context, runs *journal.Runs) (bool, error) {
-	_, err := journal.Notes[struct{}](runs).Put(ctx, journal.NoteName(b.Run, "claim/"+b.ID), store.Absent, struct{}{})
+// claim reports whether the caller is the first to ask, and so the one to answer for the request's tasks.
+func (r *Request) claim(ctx context.Context, runs *journal.Runs) (bool, error) {
+	_, err := journal.Notes[struct{}](runs).Put(ctx, journal.NoteName(r.Run, "claim/"+r.ID), store.Absent, struct{}{})
 	if errors.Is(err, store.ErrConflict) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-// split cuts tasks into batches that one function can perform at once.
-func split(tasks []model.Task) (batches [][]model.Task) {
+// split cuts tasks into requests that one function can perform at once.
+func split(tasks []model.Task) (groups [][]model.Task) {
 	for len(tasks) > 0 {
 		n, bytes := 1, weight(&tasks[0])
 		for ; n < min(len(tasks), maxCalls); n++ {
@@ -51,9 +51,9 @@ func split(tasks []model.Task) (batches [][]model.Task) {
 				break
 			}
 		}
-		batches, tasks = append(batches, tasks[:n]), tasks[n:]
+		groups, tasks = append(groups, tasks[:n]), tasks[n:]
 	}
-	return batches
+	return groups
 }
 
 // weight adds up the parts of a task that can hold a large value.

@@ -11,20 +11,20 @@ import (
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
 )
 
-// batch is the hosts that go through a play together.
-type batch struct {
+// serialGroup is the hosts that go through a play together. Messages call it a batch, as Ansible does.
+type serialGroup struct {
 	hosts []*host
-	// all names the hosts of all the play's batches.
+	// all names the hosts of all the play's serial groups.
 	all []string
 	// stopped is set by a shared failure that nothing rescues, and overBudget while more than maxFail percent have failed.
 	stopped, overBudget bool
 	maxFail             float64
-	// exceededAt is the task that took the batch over its budget.
+	// exceededAt is the task that took the serial group over its budget.
 	exceededAt taskUse
 }
 
-// batches gives each batch's hosts with commas between them. As in Ansible, a host that has failed keeps its place.
-func (e *evaluator) batches() ([]string, error) {
+// serialGroups gives each serial group's hosts with commas between them. As in Ansible, a host that has failed keeps its place.
+func (e *evaluator) serialGroups() ([]string, error) {
 	pattern, err := e.setting("hosts")
 	if err != nil {
 		return nil, err
@@ -38,18 +38,18 @@ func (e *evaluator) batches() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	sizes, total, batches := jinja.Listed(serial), len(hosts), []string{}
+	sizes, total, serialGroups := jinja.Listed(serial), len(hosts), []string{}
 	for len(hosts) > 0 {
 		size := len(hosts)
 		if len(sizes) > 0 {
-			if size, err = BatchSize(sizes[min(len(batches), len(sizes)-1)], total); err != nil {
+			if size, err = SerialSize(sizes[min(len(serialGroups), len(sizes)-1)], total); err != nil {
 				return nil, err
 			}
 		}
 		size = min(size, len(hosts))
-		batches, hosts = append(batches, strings.Join(hosts[:size], ",")), hosts[size:]
+		serialGroups, hosts = append(serialGroups, strings.Join(hosts[:size], ",")), hosts[size:]
 	}
-	return batches, nil
+	return serialGroups, nil
 }
 
 // patternOf joins a play's hosts, which may be a list.
@@ -61,8 +61,8 @@ func patternOf(hosts jinja.Value) string {
 	return strings.Join(terms, ",")
 }
 
-// BatchSize reads one value of serial. A percentage rounds down, but not to 0. Any other size below 1 is all.
-func BatchSize(value jinja.Value, total int) (int, error) {
+// SerialSize reads one value of serial. A percentage rounds down, but not to 0. Any other size below 1 is all.
+func SerialSize(value jinja.Value, total int) (int, error) {
 	text, isShare := strings.CutSuffix(strings.TrimSpace(jinja.Text(value)), "%")
 	size, err := strconv.ParseFloat(text, 32)
 	if err != nil || !(size < 1e9 && size > -1e9) {
