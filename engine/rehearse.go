@@ -85,11 +85,11 @@ func (s standIn) attempt(task *model.Task) (model.Result, time.Duration, error) 
 	return result, max(given.Takes, 0), nil
 }
 
-func (s standIn) answer(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
+func (s standIn) answer(_ time.Time, effects *model.Effects) (delayed []rehearsal.DelayedEvent) {
 	if s.state.Control.Paused {
 		delayed = append(delayed, rehearsal.DelayedEvent{Event: model.Event{Kind: model.EventResume}})
 	}
-	for _, n := range rehearsal.Changed(s.state, plan) {
+	for _, n := range rehearsal.Changed(s.state, effects) {
 		if !rehearsal.Suspended(n) || n.Status.WakeAt != 0 || s.asked[n.ID] {
 			continue
 		}

@@ -30,8 +30,8 @@ type runner struct {
 	batch head
 	lane  int
 	row   func(ctx context.Context, index int) (row, error)
-	// plan is read when the first row needs it.
-	plan *plan
+	// spec is read when the first row needs it.
+	spec *roundSpec
 	// refusals is how many more rows it may drop.
 	refusals int
 }

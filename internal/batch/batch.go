@@ -45,7 +45,7 @@ type Batches struct {
 	keys  record.Table[keyed]
 	// marks and plans are named by a round's id.
 	marks record.Table[mark]
-	plans record.Table[plan]
+	specs record.Table[roundSpec]
 	// expiries are named by a round's id.
 	expiries record.Agenda[expiry]
 	// These are named by round.name: of the page, of the lane, and of the row's index.
@@ -79,7 +79,7 @@ func New(runs *runs.Service, templates *library.Library, retention time.Duration
 	return &Batches{
 		runs: runs, library: templates, now: time.Now, retention: retention,
 		heads: record.NewTable[head](storage, kind), keys: record.NewTable[keyed](storage, "batch-key"),
-		marks: record.NewTable[mark](storage, "batch-mark"), plans: record.NewTable[plan](storage, "batch-plan"),
+		marks: record.NewTable[mark](storage, "batch-mark"), specs: record.NewTable[roundSpec](storage, "batch-plan"),
 		pages: record.NewTable[[]row](storage, "batch-page"), lanes: record.NewTable[lane](storage, "batch-lane"),
 		failures: record.NewTable[failure](storage, "batch-failure"), expiries: record.NewAgenda[expiry](storage, "batch-expiry"),
 	}

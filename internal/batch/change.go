@@ -24,22 +24,22 @@ func (b *Batches) Retry(ctx context.Context, name string) (Batch, error) {
 	if err != nil {
 		return Batch{}, err
 	}
-	plan, err := b.plans.Get(ctx, old.Round.ID)
+	spec, err := b.specs.Get(ctx, old.Round.ID)
 	if err != nil {
 		return Batch{}, err
 	}
 	var parameters []model.Declaration
-	if plan.Value.Frozen, parameters, err = b.library.Freeze(ctx, plan.Value.Given); err != nil {
+	if spec.Value.Frozen, parameters, err = b.library.Freeze(ctx, spec.Value.Given); err != nil {
 		return Batch{}, err
 	}
-	launch, warnings, err := b.try(ctx, &plan.Value.Frozen, parameters, rows)
+	launch, warnings, err := b.try(ctx, &spec.Value.Frozen, parameters, rows)
 	if err != nil {
 		return Batch{}, err
 	}
 	h := old
 	h.TTL = launch.Program.TTL
 	h.Round = round{ID: rand.Text(), Number: old.Round.Number + 1, Size: len(rows), Parallelism: old.Round.Parallelism}
-	if err := errors.Join(b.write(ctx, h, plan.Value, rows), b.mark(ctx, old, true)); err != nil {
+	if err := errors.Join(b.write(ctx, h, spec.Value, rows), b.mark(ctx, old, true)); err != nil {
 		return Batch{}, err
 	}
 	if _, err := b.heads.Update(ctx, name, func(current *head, _ bool) (record.Action, error) {

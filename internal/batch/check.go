@@ -18,7 +18,7 @@ var validName = regexp.MustCompile(`^[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,198}[a-zA-Z0-9
 
 // checked is a request that is fit to store.
 type checked struct {
-	plan     plan
+	spec     roundSpec
 	rows     []row
 	warnings []model.Problem
 	name     string
@@ -30,14 +30,14 @@ func (b *Batches) check(ctx context.Context, request Request) (c checked, err er
 		return c, runs.Errorf(runs.ErrRefused, "parallelism must be from 1 to %d, not %d", maxParallelism, request.Parallelism)
 	}
 	var parameters []model.Declaration
-	c.plan.Given = request.Submission
-	if c.plan.Frozen, parameters, err = b.library.Freeze(ctx, request.Submission); err != nil {
+	c.spec.Given = request.Submission
+	if c.spec.Frozen, parameters, err = b.library.Freeze(ctx, request.Submission); err != nil {
 		return c, err
 	}
 	if c.rows, c.warnings, err = request.read(parameters); err != nil {
 		return c, err
 	}
-	launch, warnings, err := b.try(ctx, &c.plan.Frozen, parameters, c.rows)
+	launch, warnings, err := b.try(ctx, &c.spec.Frozen, parameters, c.rows)
 	if err != nil {
 		return c, err
 	}

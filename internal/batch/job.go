@@ -47,18 +47,18 @@ func (j job) Reload(ctx context.Context) (launcher.Job, error) {
 }
 
 func (j job) Prepare(ctx context.Context) (runs.Launch, error) {
-	if j.plan == nil {
-		stored, err := j.plans.Get(ctx, j.batch.Round.ID)
+	if j.spec == nil {
+		stored, err := j.specs.Get(ctx, j.batch.Round.ID)
 		if err != nil {
 			return runs.Launch{}, err
 		}
-		j.plan = &stored.Value
+		j.spec = &stored.Value
 	}
 	row, err := j.row(ctx, j.seat.Index)
 	if err != nil {
 		return runs.Launch{}, err
 	}
-	submission := j.plan.Frozen
+	submission := j.spec.Frozen
 	submission.Data = slices.Concat(submission.Data, row.Parameters)
 	submission.Name = fmt.Sprintf("%s-%d", j.batch.Name, row.Number)
 	if retries := j.batch.Round.Number; retries > 0 {

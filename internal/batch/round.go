@@ -53,8 +53,8 @@ type mark struct {
 	Leaving bool `json:"leaving,omitempty"`
 }
 
-// plan is what each row of a round runs.
-type plan struct {
+// roundSpec is what each row of a round runs.
+type roundSpec struct {
 	// Frozen holds all that it needs, so editing a template changes no round in flight.
 	Frozen runs.Submission `json:"frozen"`
 	// Given is what was submitted, which a retry freezes afresh.
@@ -98,11 +98,11 @@ func (b *Batches) mark(ctx context.Context, h head, leaving bool) error {
 
 // write stores the round of a head that is yet to be written, with its first rows in their seats.
 // Nothing else creates a lane, so whoever comes late to a round that was purged finds nothing to do.
-func (b *Batches) write(ctx context.Context, h head, p plan, rows []row) error {
+func (b *Batches) write(ctx context.Context, h head, p roundSpec, rows []row) error {
 	if err := b.mark(ctx, h, false); err != nil {
 		return err
 	}
-	if _, err := b.plans.Put(ctx, h.Round.ID, store.Any, p); err != nil {
+	if _, err := b.specs.Put(ctx, h.Round.ID, store.Any, p); err != nil {
 		return err
 	}
 	pages := slices.Collect(slices.Chunk(rows, rowsPerPage))
@@ -127,7 +127,7 @@ func (b *Batches) purge(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	if err := b.plans.Purge(ctx, id); err != nil {
+	if err := b.specs.Purge(ctx, id); err != nil {
 		return err
 	}
 	return b.marks.Delete(ctx, id, store.Any)

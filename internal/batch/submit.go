@@ -98,7 +98,7 @@ func (b *Batches) repeated(ctx context.Context, key, digest string) (head, bool,
 
 // create stores a batch. If a repeat of the request came first, it returns that one's.
 func (b *Batches) create(ctx context.Context, h head, checked checked) (head, error) {
-	if err := b.write(ctx, h, checked.plan, checked.rows); err != nil {
+	if err := b.write(ctx, h, checked.spec, checked.rows); err != nil {
 		return h, err
 	}
 	stored, _, err := b.heads.Claim(ctx, h.Name, h)

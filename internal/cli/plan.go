@@ -55,7 +55,7 @@ on it is marked with ?. The exit status is 1 if the run is sure to meet an error
 	return command
 }
 
-func (a *app) plan(ctx context.Context, submit *submissionFlags, path string) (*preview.Plan, error) {
+func (a *app) plan(ctx context.Context, submit *submissionFlags, path string) (*preview.Preview, error) {
 	submission, err := submit.read(path)
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 // conditions are those under which a test rehearses a run. All but Reload are a rehearsal.World's.
 type conditions struct {
 	Perform  func(*model.Task) (model.Result, time.Duration, error)
-	Observe  func(time.Time, *model.Plan) []rehearsal.DelayedEvent
+	Observe  func(time.Time, *model.Effects) []rehearsal.DelayedEvent
 	Capacity int
 	// Reload loads the state afresh before every step, as a new driver would.
 	Reload bool

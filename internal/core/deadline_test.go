@@ -37,9 +37,9 @@ func TestWhatEndedInTimeDoesNotTimeOutInALatePass(t *testing.T) {
 				result := &model.Result{Verdict: model.Verdict{Phase: model.Succeeded}}
 				events = append(events, model.Event{Kind: model.EventFinished, Node: task.Node, Attempt: task.Attempt, Result: result})
 			}
-			plan := run.Reconcile(model.Pass{Now: epoch.Add(time.Hour), Capacity: 1, Events: events})
-			if got := state.Status().Verdict; got.Reason != c.want || len(plan.Start) > 0 {
-				t.Errorf("the run is %+v and starts %d steps; want %s and none", got, len(plan.Start), c.want)
+			effects := run.Reconcile(model.Pass{Now: epoch.Add(time.Hour), Capacity: 1, Events: events})
+			if got := state.Status().Verdict; got.Reason != c.want || len(effects.Start) > 0 {
+				t.Errorf("the run is %+v and starts %d steps; want %s and none", got, len(effects.Start), c.want)
 			}
 		})
 	}
@@ -86,10 +86,10 @@ func TestALatePassLeavesNewWorkToTheNext(t *testing.T) {
 		t.Fatal(err)
 	}
 	for started, passes := 0, 0; started < 50; passes++ {
-		plan := run.Reconcile(model.Pass{Now: epoch, Capacity: 100, Late: func() bool { return true }})
-		if len(plan.Start) > 1 || plan.WakeAt != model.At(epoch) && started < 49 || passes > 200 {
-			t.Fatalf("pass %d starts %d steps, and wants the next at %v", passes, len(plan.Start), plan.WakeAt)
+		effects := run.Reconcile(model.Pass{Now: epoch, Capacity: 100, Late: func() bool { return true }})
+		if len(effects.Start) > 1 || effects.WakeAt != model.At(epoch) && started < 49 || passes > 200 {
+			t.Fatalf("pass %d starts %d steps, and wants the next at %v", passes, len(effects.Start), effects.WakeAt)
 		}
-		started += len(plan.Start)
+		started += len(effects.Start)
 	}
 }

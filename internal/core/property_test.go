@@ -64,8 +64,8 @@ func TestLoadingAgainChangesNothing(t *testing.T) {
 func TestChangesAddUpToTheState(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, _ *rand.Rand, plain *model.State) {
 		copied := newState(plain.Submission.Program)
-		state := rehearse(t, plain.Submission.Program, conditions{Observe: func(_ time.Time, plan *model.Plan) []rehearsal.DelayedEvent {
-			if err := copied.Apply(workflowtest.Stored(t, &plan.Changes)); err != nil {
+		state := rehearse(t, plain.Submission.Program, conditions{Observe: func(_ time.Time, effects *model.Effects) []rehearsal.DelayedEvent {
+			if err := copied.Apply(workflowtest.Stored(t, &effects.Changes)); err != nil {
 				t.Fatal(err)
 			}
 			return nil
@@ -79,7 +79,7 @@ func TestChangesAddUpToTheState(t *testing.T) {
 func TestLimitsHoldAndChangeNoOutcome(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, random *rand.Rand, plain *model.State) {
 		state, capacity := newState(plain.Submission.Program), 1+random.IntN(5)
-		finish(t, state, conditions{Capacity: capacity, Reload: random.IntN(2) == 0, Observe: func(time.Time, *model.Plan) []rehearsal.DelayedEvent {
+		finish(t, state, conditions{Capacity: capacity, Reload: random.IntN(2) == 0, Observe: func(time.Time, *model.Effects) []rehearsal.DelayedEvent {
 			checkLimits(t, state, capacity)
 			return nil
 		}})
@@ -122,8 +122,8 @@ func TestLostAndRepeatedEventsChangeNoOutcome(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, random *rand.Rand, plain *model.State) {
 		wrong := &model.Result{Verdict: model.Verdict{Phase: model.Failed, Message: "a late result"}}
 		expectSameOutcome(t, plain, rehearse(t, plain.Submission.Program, conditions{
-			Observe: func(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
-				for _, task := range plan.Start {
+			Observe: func(_ time.Time, effects *model.Effects) (delayed []rehearsal.DelayedEvent) {
+				for _, task := range effects.Start {
 					event := model.Event{Kind: model.EventLost, Node: task.Node, Attempt: task.Attempt}
 					if task.Attempt < model.MaxAttempts && random.IntN(4) == 0 {
 						delayed = append(delayed, rehearsal.DelayedEvent{Event: event}, rehearsal.DelayedEvent{Event: event})
@@ -142,9 +142,9 @@ func TestStopAndTerminateEndEveryNode(t *testing.T) {
 		kind := []model.EventKind{model.EventStop, model.EventTerminate}[random.IntN(2)]
 		delayed := []rehearsal.DelayedEvent{{After: time.Duration(random.IntN(9000)) * time.Millisecond, Event: model.Event{Kind: kind}}}
 		state := newState(plain.Submission.Program)
-		finish(t, state, conditions{Reload: random.IntN(2) == 0, Observe: func(_ time.Time, plan *model.Plan) (once []rehearsal.DelayedEvent) {
-			if state.Control.Terminated && len(plan.Start) > 0 {
-				t.Errorf("%s starts in a terminated run", plan.Start[0].Name)
+		finish(t, state, conditions{Reload: random.IntN(2) == 0, Observe: func(_ time.Time, effects *model.Effects) (once []rehearsal.DelayedEvent) {
+			if state.Control.Terminated && len(effects.Start) > 0 {
+				t.Errorf("%s starts in a terminated run", effects.Start[0].Name)
 			}
 			once, delayed = delayed, nil
 			return once
@@ -156,7 +156,7 @@ func TestStopAndTerminateEndEveryNode(t *testing.T) {
 func TestRetryAfterTerminate(t *testing.T) {
 	forRandomWorkflows(t, func(t *testing.T, random *rand.Rand, plain *model.State) {
 		delayed := []rehearsal.DelayedEvent{{After: time.Duration(random.IntN(9000)) * time.Millisecond, Event: model.Event{Kind: model.EventTerminate}}}
-		state := rehearse(t, plain.Submission.Program, conditions{Observe: func(time.Time, *model.Plan) (once []rehearsal.DelayedEvent) {
+		state := rehearse(t, plain.Submission.Program, conditions{Observe: func(time.Time, *model.Effects) (once []rehearsal.DelayedEvent) {
 			once, delayed = delayed, nil
 			return once
 		}})
@@ -170,8 +170,8 @@ func TestRetryAfterTerminate(t *testing.T) {
 		if restart(state, model.RetryOptions{}) != nil {
 			return // it had succeeded by then
 		}
-		finish(t, state, conditions{Reload: true, Observe: func(_ time.Time, plan *model.Plan) []rehearsal.DelayedEvent {
-			for _, task := range plan.Start {
+		finish(t, state, conditions{Reload: true, Observe: func(_ time.Time, effects *model.Effects) []rehearsal.DelayedEvent {
+			for _, task := range effects.Start {
 				if succeeded[task.Name] {
 					t.Errorf("%s runs again", task.Name)
 				}
@@ -203,11 +203,11 @@ func TestLoopsExpandLazily(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan := run.Reconcile(model.Pass{Now: epoch, Capacity: 1000})
-	if len(plan.Start) != 10 || len(state.Nodes) != 14 {
-		t.Fatalf("%d started and %d nodes exist, want 10 and 14", len(plan.Start), len(state.Nodes))
+	effects := run.Reconcile(model.Pass{Now: epoch, Capacity: 1000})
+	if len(effects.Start) != 10 || len(state.Nodes) != 14 {
+		t.Fatalf("%d started and %d nodes exist, want 10 and 14", len(effects.Start), len(state.Nodes))
 	}
-	done := model.Event{Kind: model.EventFinished, Node: plan.Start[3].Node, Attempt: 1, Result: &model.Result{Verdict: model.Verdict{Phase: model.Succeeded}}}
+	done := model.Event{Kind: model.EventFinished, Node: effects.Start[3].Node, Attempt: 1, Result: &model.Result{Verdict: model.Verdict{Phase: model.Succeeded}}}
 	changes := run.Reconcile(model.Pass{Now: epoch, Capacity: 1000, Events: []model.Event{done}}).Changes
 	if len(changes.Created) != 1 || len(changes.Updated) != 1 {
 		t.Errorf("one result created %d nodes and changed %d, want 1 and 1", len(changes.Created), len(changes.Updated))

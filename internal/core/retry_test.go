@@ -67,7 +67,7 @@ func outages(state *model.State, random *rand.Rand) conditions {
 			}
 			return model.Result{Verdict: model.Verdict{Phase: model.Failed, Reason: model.ReasonExitCode, Message: outage}}, time.Second, nil
 		},
-		Observe: func(time.Time, *model.Plan) (once []rehearsal.DelayedEvent) {
+		Observe: func(time.Time, *model.Effects) (once []rehearsal.DelayedEvent) {
 			once, delayed = delayed, nil
 			return once
 		},

@@ -140,7 +140,7 @@ func parseRetry(line string) (m model.RetryOptions) {
 	return m
 }
 
-func (p *player) observe(now time.Time, plan *model.Plan) []rehearsal.DelayedEvent {
+func (p *player) observe(now time.Time, effects *model.Effects) []rehearsal.DelayedEvent {
 	say := func(format string, args ...any) {
 		fmt.Fprintf(&p.trace, "%-7s %s\n", now.Sub(p.start), strings.TrimSpace(fmt.Sprintf(format, args...)))
 	}
@@ -158,13 +158,13 @@ func (p *player) observe(now time.Time, plan *model.Plan) []rehearsal.DelayedEve
 			say("%s: %s (%s) %s", p.state.NodeName(n.ID), workflowtest.Describe(withoutBlankInputs(n)), n.Status.Reason, n.Status.Message)
 		}
 	}
-	for _, attempt := range plan.Stop {
+	for _, attempt := range effects.Stop {
 		say("stop %s", p.state.NodeName(attempt.Node))
 	}
-	for _, task := range plan.Start {
+	for _, task := range effects.Start {
 		say("start %s %s", task.Name, strings.TrimPrefix(fmt.Sprint("#", task.Attempt), "#1"))
 	}
-	for _, sample := range plan.Samples {
+	for _, sample := range effects.Samples {
 		say("metric %s%v %v %v", sample.Name, sample.Labels, sample.Number, sample.Err)
 	}
 	return p.delayed(now)

@@ -54,14 +54,14 @@ func (m *meddler) either(a, b model.EventKind) model.EventKind {
 	return []model.EventKind{a, b}[m.IntN(2)]
 }
 
-func (m *meddler) observe(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
-	if err := m.recorded.Apply(workflowtest.Stored(m, &plan.Changes)); err != nil {
+func (m *meddler) observe(_ time.Time, effects *model.Effects) (delayed []rehearsal.DelayedEvent) {
+	if err := m.recorded.Apply(workflowtest.Stored(m, &effects.Changes)); err != nil {
 		m.Fatal(err)
 	}
-	for _, demand := range plan.Locks {
+	for _, demand := range effects.Locks {
 		m.demands[demand.Name] = len(demand.Holders) + len(demand.Waiters)
 	}
-	for _, task := range plan.Start {
+	for _, task := range effects.Start {
 		attempt := model.Attempt{Node: task.Node, Number: task.Attempt}
 		if m.started[attempt] || m.state.Control.Terminated || m.state.Control.Paused {
 			m.Errorf("%s starts twice, or in a run with %+v", task.Name, m.state.Control)
@@ -70,7 +70,7 @@ func (m *meddler) observe(_ time.Time, plan *model.Plan) (delayed []rehearsal.De
 			delayed = append(delayed, m.soon(model.Event{Kind: m.either(model.EventLost, model.EventInterrupted), Node: task.Node, Attempt: task.Attempt}))
 		}
 	}
-	for _, n := range rehearsal.Changed(m.state, plan) {
+	for _, n := range rehearsal.Changed(m.state, effects) {
 		if rehearsal.Suspended(n) {
 			delayed = append(delayed, m.soon(model.Event{Kind: m.either(model.EventResume, model.EventReject), Node: n.ID}))
 		}

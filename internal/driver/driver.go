@@ -77,7 +77,7 @@ type Options struct {
 	// Woken makes it read the inbox at once.
 	Woken <-chan struct{}
 	// Observe sees each pass once it is recorded. It must not keep its arguments, or block.
-	Observe func(state *model.State, plan *model.Plan)
+	Observe func(state *model.State, effects *model.Effects)
 }
 
 // Ending says why Drive returned.

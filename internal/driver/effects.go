@@ -23,27 +23,27 @@ func (s *session) placer(now time.Time) model.Placer {
 	}
 }
 
-// act performs the effects of a plan whose changes are recorded. Their answers join the events.
-func (s *session) act(ctx context.Context, plan *model.Plan) error {
-	s.start(ctx, plan.Start)
-	for _, attempt := range plan.Stop {
+// act performs the effects of a pass whose changes are recorded. Their answers join the events.
+func (s *session) act(ctx context.Context, effects *model.Effects) error {
+	s.start(ctx, effects.Start)
+	for _, attempt := range effects.Stop {
 		s.stop(ctx, attempt)
 	}
 	// Outputs are remembered before locks are freed, so that the next holder finds them.
 	now, nodes := model.At(time.Now()), s.journal.State.Nodes
-	for _, id := range plan.Remember {
+	for _, id := range effects.Remember {
 		if err := s.memos.Remember(ctx, nodes[id].Memo, nodes[id].Status.Outputs, now); err != nil {
 			s.log.WarnContext(ctx, "outputs were not memoized", "node", s.journal.State.NodeName(id), "error", err)
 		}
 	}
-	for _, id := range plan.Recall {
+	for _, id := range effects.Recall {
 		outputs, err := s.memos.Recall(ctx, nodes[id].Memo, now)
 		if err != nil {
 			return fmt.Errorf("read memoized outputs: %w", err)
 		}
 		s.events = append(s.events, model.Event{Kind: model.EventRecalled, Node: id, Outputs: outputs})
 	}
-	return s.syncLocks(ctx, plan.Locks)
+	return s.syncLocks(ctx, effects.Locks)
 }
 
 func (s *session) start(ctx context.Context, tasks []model.Task) {

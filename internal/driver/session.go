@@ -121,20 +121,20 @@ func (s *session) pass(ctx context.Context, leaving bool) error {
 	if leaving {
 		input.Capacity = 0
 	}
-	plan, err := s.reconcile(input)
+	effects, err := s.reconcile(input)
 	if err != nil {
 		return err
 	}
-	if !plan.Changes.Empty() || len(s.partial) > 0 {
-		if err := s.journal.Append(ctx, &plan.Changes); err != nil {
+	if !effects.Changes.Empty() || len(s.partial) > 0 {
+		if err := s.journal.Append(ctx, &effects.Changes); err != nil {
 			return fmt.Errorf("record the run's progress: %w", err)
 		}
 	}
-	s.events, s.wakeAt = nil, plan.WakeAt
+	s.events, s.wakeAt = nil, effects.WakeAt
 	if s.Observe != nil {
-		s.Observe(s.journal.State, &plan)
+		s.Observe(s.journal.State, &effects)
 	}
-	if err := s.act(ctx, &plan); err != nil {
+	if err := s.act(ctx, &effects); err != nil {
 		return err
 	}
 	if len(s.consumed) > 0 {
@@ -154,7 +154,7 @@ func (s *session) checkpoint(ctx context.Context, now time.Time) {
 }
 
 // reconcile keeps a bug that one run meets from ending the process, and with it the steps of all the others.
-func (s *session) reconcile(input model.Pass) (plan model.Plan, err error) {
+func (s *session) reconcile(input model.Pass) (effects model.Effects, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a bug in stile stopped the run, which is as it was last recorded: %v\n%s", cause, debug.Stack())

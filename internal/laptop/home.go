@@ -51,7 +51,7 @@ type Config struct {
 	// Notify gets news of images that are being pulled, from several at once. Without it, Log does.
 	Notify func(text string)
 	// Observe sees each pass of the runs that this process drives, as in driver.Options.
-	Observe func(state *model.State, plan *model.Plan)
+	Observe func(state *model.State, effects *model.Effects)
 	// Failed gets the Err of each Drive that has one.
 	Failed func(run model.RunID, err error)
 	Log    *slog.Logger
@@ -69,7 +69,7 @@ type Home struct {
 	modules   *module.Executor
 	driver    *driver.Driver
 	live      *liveLogs
-	observe   func(*model.State, *model.Plan)
+	observe   func(*model.State, *model.Effects)
 	failed    func(model.RunID, error)
 	log       *slog.Logger
 	// runtime is for the runs that name none. It may be empty.

@@ -50,10 +50,10 @@ func (l *liveLogs) add(task *model.Task, chunk model.Chunk) {
 }
 
 // tidying returns an observer of passes that removes each live log once the step's own is recorded. Next may be nil.
-func (l *liveLogs) tidying(next func(*model.State, *model.Plan)) func(*model.State, *model.Plan) {
-	return func(state *model.State, plan *model.Plan) {
+func (l *liveLogs) tidying(next func(*model.State, *model.Effects)) func(*model.State, *model.Effects) {
+	return func(state *model.State, effects *model.Effects) {
 		run := state.Submission.ID
-		for _, update := range plan.Changes.Updated {
+		for _, update := range effects.Changes.Updated {
 			if update.Status.Log != nil {
 				attempt := model.Attempt{Node: update.ID, Number: update.Status.Attempt}
 				l.blobs.Remove(steplog.Output{Run: run, Attempt: attempt}.Key(0))
@@ -63,7 +63,7 @@ func (l *liveLogs) tidying(next func(*model.State, *model.Plan)) func(*model.Sta
 			l.blobs.Remove(path.Clean(run.BlobPrefix()))
 		}
 		if next != nil {
-			next(state, plan)
+			next(state, effects)
 		}
 	}
 }

@@ -31,16 +31,16 @@ var (
 
 // OfPass returns the engine's samples for a pass, from the arguments of driver.Options.Observe.
 // A counter has at most one for each set of labels. The only label is "phase".
-func OfPass(state *model.State, plan *model.Plan) []model.Sample {
+func OfPass(state *model.State, effects *model.Effects) []model.Sample {
 	var s samples
-	s.count(attempts, "", len(plan.Start))
+	s.count(attempts, "", len(effects.Start))
 	var touched []model.NodeID
-	for _, n := range plan.Changes.Created {
+	for _, n := range effects.Changes.Created {
 		if touched = append(touched, n.ID); n.ID == model.WorkflowNode {
 			s.count(runsStarted, "", 1)
 		}
 	}
-	for _, update := range plan.Changes.Updated {
+	for _, update := range effects.Changes.Updated {
 		touched = append(touched, update.ID)
 	}
 	slices.Sort(touched)

@@ -22,12 +22,12 @@ func TestSamplesAddUpToTheRun(t *testing.T) {
 		got, want := map[string]float64{}, map[string]float64{runsStarted.Name: 1, runsEnded.Name: 1}
 		var inFlight []model.Task
 		for pass := (model.Pass{Now: time.Unix(1, 0), Capacity: 4}); !state.Status().Phase.Terminal(); pass.Now = pass.Now.Add(time.Minute) {
-			plan := run.Reconcile(pass)
-			for _, sample := range OfPass(state, &plan) {
+			effects := run.Reconcile(pass)
+			for _, sample := range OfPass(state, &effects) {
 				got[sample.Name] += sample.Number
 			}
-			want[attempts.Name] += float64(len(plan.Start))
-			inFlight, pass.Events = append(inFlight, plan.Start...), answers(&plan)
+			want[attempts.Name] += float64(len(effects.Start))
+			inFlight, pass.Events = append(inFlight, effects.Start...), answers(&effects)
 			if len(inFlight) > 0 {
 				pass.Events, inFlight = append(pass.Events, outcome(&inFlight[0], random)), inFlight[1:]
 			}
@@ -46,11 +46,11 @@ func TestSamplesAddUpToTheRun(t *testing.T) {
 }
 
 // answers grants every lock, and recalls nothing.
-func answers(plan *model.Plan) (events []model.Event) {
-	for _, id := range plan.Recall {
+func answers(effects *model.Effects) (events []model.Event) {
+	for _, id := range effects.Recall {
 		events = append(events, model.Event{Kind: model.EventRecalled, Node: id})
 	}
-	for _, demand := range plan.Locks {
+	for _, demand := range effects.Locks {
 		for _, waiter := range demand.Waiters {
 			events = append(events, model.Event{Kind: model.EventGranted, Node: waiter.Node})
 		}

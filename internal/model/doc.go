@@ -1,6 +1,6 @@
 // Package model holds the plain types that the core and the driver share: the
 // intermediate form (Program), a run's state (State), and what passes between
-// them (Event, Plan, Task, Result). It performs no I/O.
+// them (Event, Effects, Task, Result). It performs no I/O.
 //
 // These types are stored. A field's tag is its stored name: add fields freely,
 // but never reuse or change a tag without raising codec.Version.

@@ -23,8 +23,8 @@ type Pass struct {
 // Timeout. It returns when the attempt counts as lost, or 0 for never.
 type Placer func(task *Task) (lostAt Instant)
 
-// Plan is the output of one reconciliation. Record Changes before doing any of the rest.
-type Plan struct {
+// Effects are what one pass leaves for its caller to do. Record Changes before doing any of the rest.
+type Effects struct {
 	Changes Changes
 	Start   []Task
 	// Stop lists attempts to cut short. Each is still owed an event.

@@ -17,9 +17,9 @@ func nameOf(program *model.Program) string {
 	return cmp.Or(program.Name, strings.TrimSuffix(program.GenerateName, "-"), "workflow")
 }
 
-func (r *rehearsed) plan() *Plan {
+func (r *rehearsed) preview() *Preview {
 	workflow := r.state.Nodes[model.WorkflowNode]
-	p := &Plan{Version: version, Name: r.state.Submission.Name, Parameters: inputsOf(workflow.Inputs)}
+	p := &Preview{Version: version, Name: r.state.Submission.Name, Parameters: inputsOf(workflow.Inputs)}
 	if entry := r.children[workflow.ID]; len(entry) > 0 {
 		p.Root = r.describe(entry[0], &r.program.Entry)
 	} else {

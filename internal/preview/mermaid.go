@@ -11,7 +11,7 @@ import (
 const maxLabelRunes = 100
 
 // Mermaid returns the plan as a flowchart.
-func (p *Plan) Mermaid() string {
+func (p *Preview) Mermaid() string {
 	c := &chart{}
 	c.line(0, "flowchart TD")
 	c.draw(p.Root, 1)

@@ -1,114 +1,195 @@
-// Package preview shows what a run would do if its steps succeeded, without running
-// any. The real core expands the program, and leaves open what only a run can know.
 package preview
 
 import (
-	"encoding/json"
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/rehearsal"
 )
 
-// rehearsed is what the core made of a program.
-type rehearsed struct {
-	// program is as it was written, and state has what hopeful made of it.
-	program  *model.Program
-	state    *model.State
-	doubts   map[model.NodeID][]model.Doubt
-	actions  map[model.NodeID]model.Action
-	children map[model.NodeID][]*model.Node
+// version is that of a Preview's JSON.
+const version = 1
+
+// Preview is what a run would do. In its texts, what is not known yet stands in ‹angles›.
+type Preview struct {
+	Version    int     `json:"version"`
+	Name       string  `json:"name"`
+	Parameters []Input `json:"parameters,omitempty"`
+	Counts     Counts  `json:"counts"`
+	// Fails is set if there is an error that no open decision can avoid.
+	Fails bool  `json:"fails"`
+	Root  *Node `json:"root"`
 }
 
-// Of returns the plan of a program. The time only sets the virtual clock.
-func Of(program *model.Program, now time.Time) (*Plan, error) {
-	expandable, err := hopeful(program)
-	if err != nil {
-		return nil, err
-	}
-	r := &rehearsed{
-		program: program,
-		state:   &model.State{Submission: model.Submission{Name: nameOf(program), CreatedAt: model.At(now), Program: expandable}},
-		doubts:  map[model.NodeID][]model.Doubt{}, actions: map[model.NodeID]model.Action{}, children: map[model.NodeID][]*model.Node{},
-	}
-	if _, err := rehearsal.Run(r.state, now, rehearsal.World{Foresee: true, Perform: r.perform, Observe: r.observe}); err != nil {
-		return nil, fmt.Errorf("the workflow cannot be planned: %w", err)
-	}
-	for _, n := range r.state.Nodes[1:] {
-		r.children[n.Parent] = append(r.children[n.Parent], n)
-	}
-	return r.plan(), nil
+// Fate is what becomes of a node, provided that the run gets to its parent.
+type Fate string
+
+// The fates.
+const (
+	Runs    Fate = "runs"
+	Open    Fate = "open" // only a run can tell
+	Skipped Fate = "skipped"
+	Error   Fate = "error"
+)
+
+// Counts sums up steps. A step is open if it, or a node above it, is.
+type Counts struct {
+	Runs    int `json:"runs"`
+	Open    int `json:"open"`
+	Skipped int `json:"skipped"`
+	Errors  int `json:"errors"`
+	// Unexamined counts the items that were not looked at.
+	Unexamined int `json:"unexamined"`
 }
 
-// hopeful returns a copy of a program without what only judges, repeats or holds
-// up steps. It carries on past errors, so that all of them are shown.
-func hopeful(program *model.Program) (*model.Program, error) {
-	var copied model.Program
-	text, err := json.Marshal(program)
-	if err == nil {
-		err = json.Unmarshal(text, &copied)
-	}
-	copied.Suspended, copied.Locks, copied.Metrics, copied.Parallelism = false, nil, nil, 0
-	for _, template := range copied.Templates {
-		template.Memo, template.Locks, template.Metrics = nil, nil, nil
-		if template.Retry != nil {
-			template.Retry = &model.Retry{Expression: "false"}
-		}
-		if group := template.Group; group != nil {
-			group.Assert, group.Tolerate, group.Parallelism = nil, "", 0
-		}
-	}
-	for call := range copied.Calls() {
-		call.FailedWhen, call.ContinueOnError, call.ContinueOnFailed = "", true, true
-		if call.Loop != nil {
-			call.Loop.StopWhen, call.Loop.Tolerate = "", ""
-		}
-	}
-	return &copied, err
+// Node is a step, a group of them, or a loop.
+type Node struct {
+	Name     string     `json:"name"`
+	Type     model.Kind `json:"type"`
+	Template string     `json:"template,omitempty"`
+	// Stage numbers the step groups of a Steps template, from 1. After names the siblings that it follows.
+	Stage int      `json:"stage,omitempty"`
+	After []string `json:"after,omitempty"`
+
+	Fate Fate `json:"fate"`
+	// Message says why it is skipped, or what the error is.
+	Message   string     `json:"message,omitempty"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	Inputs    []Input    `json:"inputs,omitempty"`
+	// Action is a leaf's command, request or function. WaitsFor lists all that it needs and is not known yet.
+	Action   string   `json:"action,omitempty"`
+	WaitsFor []string `json:"waitsFor,omitempty"`
+	// Notes tell of what acts only in a run, such as retries, as it is written.
+	Notes []string `json:"notes,omitempty"`
+
+	// Items counts a loop's items, if they are known. Children lacks the last Unexamined.
+	Items      int     `json:"items,omitempty"`
+	Unexamined int     `json:"unexamined,omitempty"`
+	Children   []*Node `json:"children,omitempty"`
+	Handlers   []*Node `json:"handlers,omitempty"`
+	// Folded sums up the items that Fold took out.
+	Folded string `json:"-"`
+
+	between bool
 }
 
-// perform succeeds at once, with every output unknown.
-func (r *rehearsed) perform(task *model.Task) (model.Result, time.Duration, error) {
-	r.actions[task.Node] = task.Action
-	n := r.state.Nodes[task.Node]
-	outputs := model.Outputs{Result: new(r.output(n, "result"))}
-	for _, file := range task.Files {
-		outputs.Parameters = append(outputs.Parameters, r.parameter(n, file.Name))
-	}
-	for _, a := range task.Artifacts {
-		outputs.Artifacts = append(outputs.Artifacts, model.Artifact{Name: a.Name, Location: &model.Location{Raw: new(r.output(n, "artifacts."+a.Name))}})
-	}
-	return model.Result{Verdict: model.Verdict{Phase: model.Succeeded}, Outputs: outputs}, 0, nil
+// Decision is one that only a run can make.
+type Decision struct {
+	Kind     model.DoubtKind `json:"kind"`
+	Text     string          `json:"text"`
+	WaitsFor []string        `json:"waitsFor,omitempty"`
 }
 
-// observe keeps the doubts, and resumes each suspension with unknown values.
-func (r *rehearsed) observe(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
-	for _, doubt := range plan.Doubts {
-		r.doubts[doubt.Node] = append(r.doubts[doubt.Node], doubt)
+func (d Decision) String() string {
+	var text string
+	switch d.Kind {
+	case model.DoubtItems:
+		text = "once for each item of " + d.Text
+	case model.DoubtTarget:
+		text = "only what is needed for the target " + d.Text
+	case model.DoubtTemplate:
+		text = "calls the template " + d.Text
+	case model.DoubtRecursion:
+		text = "calls " + d.Text + " again, which is shown above"
+	default:
+		text = "only if " + d.Text
 	}
-	for _, n := range rehearsal.Changed(r.state, plan) {
-		if !rehearsal.Suspended(n) {
-			continue
+	return withSources(text, d.WaitsFor)
+}
+
+// Input is a parameter or an artifact.
+type Input struct {
+	Name     string   `json:"name"`
+	Value    string   `json:"value"`
+	Artifact bool     `json:"artifact,omitempty"`
+	WaitsFor []string `json:"waitsFor,omitempty"`
+}
+
+func (i Input) String() string { return withSources(i.Name+" = "+i.Value, i.WaitsFor) }
+
+// withSources names what a text waits for, unless it does so itself.
+func withSources(text string, sources []string) string {
+	for _, source := range sources {
+		if !strings.Contains(text, "‹"+source+"›") {
+			return text + " (waits for " + strings.Join(sources, ", ") + ")"
 		}
-		var supplied model.Outputs
-		for _, d := range r.program.Templates[n.Template].Outputs.Parameters {
-			if d.Supplied {
-				supplied.Parameters = append(supplied.Parameters, r.parameter(n, d.Name))
+	}
+	return text
+}
+
+// count adds up the steps of a node, which is open if one above it is.
+func (p *Preview) count(n *Node, open bool) {
+	open = open || len(n.Decisions) > 0
+	p.Counts.Unexamined += n.Unexamined
+	switch {
+	case n.Fate == Error:
+		p.Counts.Errors++
+		p.Fails = p.Fails || !open
+	case n.Fate == Skipped:
+		p.Counts.Skipped++
+	case len(n.Children) > 0:
+	case open:
+		p.Counts.Open++
+	default:
+		p.Counts.Runs++
+	}
+	for _, below := range n.below() {
+		p.count(below, open)
+	}
+}
+
+func (n *Node) below() []*Node {
+	return append(n.Children[:len(n.Children):len(n.Children)], n.Handlers...)
+}
+
+const (
+	// A loop of more than foldAbove items shows the first foldTo of each fate.
+	foldAbove = 8
+	foldTo    = 3
+)
+
+// Fold shortens the long loops at and below a node.
+func (n *Node) Fold() {
+	var parts []string
+	hidden := 0
+	if n.Items > foldAbove {
+		seen, kept, shown := map[Fate]int{}, n.Children[:0], false
+		for _, child := range n.Children {
+			if !child.between {
+				fate := child.gravestFate()
+				seen[fate]++
+				shown = seen[fate] <= foldTo
+			}
+			if shown {
+				kept = append(kept, child)
 			}
 		}
-		delayed = append(delayed, rehearsal.DelayedEvent{Event: model.Event{Kind: model.EventResume, Node: n.ID, Outputs: &supplied}})
+		n.Children = kept
+		for _, fate := range []Fate{Runs, Open, Skipped, Error} {
+			if more := seen[fate] - foldTo; more > 0 {
+				hidden, parts = hidden+more, append(parts, fmt.Sprintf("%d %s", more, fateWords[fate]))
+			}
+		}
 	}
-	return delayed
+	if n.Unexamined > 0 {
+		parts = append(parts, fmt.Sprintf("%d not examined", n.Unexamined))
+	}
+	if len(parts) > 0 {
+		n.Folded = fmt.Sprintf("%d more: %s", hidden+n.Unexamined, strings.Join(parts, ", "))
+	}
+	for _, below := range n.below() {
+		below.Fold()
+	}
 }
 
-func (r *rehearsed) parameter(n *model.Node, name string) model.Parameter {
-	return model.Parameter{Name: name, Value: r.output(n, "parameters."+name)}
-}
+var fateWords = map[Fate]string{Runs: "to run", Open: "open", Skipped: "skipped", Error: "in error"}
 
-func (r *rehearsed) output(n *model.Node, name string) string {
-	if n.Role == model.RoleAttempt {
-		n = r.state.Nodes[n.Parent]
+// gravestFate keeps an item with an error inside from being folded among the sound ones.
+func (n *Node) gravestFate() Fate {
+	for _, below := range n.below() {
+		if below.gravestFate() == Error {
+			return Error
+		}
 	}
-	return model.Unknown(r.state.DisplayName(n.ID) + ".outputs." + name)
+	return n.Fate
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/stile-workflows/stile/internal/workflowtest"
 )
 
-func planOf(t *testing.T, program *model.Program) *Plan {
+func previewOf(t *testing.T, program *model.Program) *Preview {
 	t.Helper()
-	plan, err := Of(program, time.Unix(1_900_000_000, 0))
+	preview, err := Of(program, time.Unix(1_900_000_000, 0))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return plan
+	return preview
 }
 
 // outline has, for each name, the node's fate with its decisions, message and inputs.
@@ -42,9 +42,9 @@ func outline(n *Node, into map[string]string) map[string]string {
 	return into
 }
 
-func expectOutline(t *testing.T, plan *Plan, want map[string]string) {
+func expectOutline(t *testing.T, preview *Preview, want map[string]string) {
 	t.Helper()
-	got := outline(plan.Root, map[string]string{})
+	got := outline(preview.Root, map[string]string{})
 	for name := range want {
 		if got[name] != want[name] {
 			t.Errorf("%s:\n got %s\nwant %s", name, got[name], want[name])
@@ -57,8 +57,8 @@ func TestWhatOnlyARunKnowsIsLeftOpen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan := planOf(t, workflowtest.CompileFile(t, model.File{Name: "open.yaml", Data: data}))
-	expectOutline(t, plan, map[string]string{
+	preview := previewOf(t, workflowtest.CompileFile(t, model.File{Name: "open.yaml", Data: data}))
+	expectOutline(t, preview, map[string]string{
 		"maybe":               "open | only if ‹a.outputs.result› == go",
 		"either-way":          "runs | v = ‹maybe.outputs.parameters.fixed›",
 		"only-then":           "open | only if ‹maybe.Succeeded› (waits for maybe.status)",
@@ -79,13 +79,13 @@ func TestWhatOnlyARunKnowsIsLeftOpen(t *testing.T) {
 		"guarded.rescue":      "open | only if ‹guarded.status› is Failed or Error",
 		"guarded.hooks.alert": "open | only if ‹tasks.guarded.status == 'Failed'› (waits for guarded.status)",
 	})
-	if want := (Counts{Runs: 10, Open: 9, Skipped: 2}); plan.Counts != want || plan.Fails {
-		t.Errorf("the counts are %+v, and Fails is %v", plan.Counts, plan.Fails)
+	if want := (Counts{Runs: 10, Open: 9, Skipped: 2}); preview.Counts != want || preview.Fails {
+		t.Errorf("the counts are %+v, and Fails is %v", preview.Counts, preview.Fails)
 	}
 }
 
 func TestRecursionIsExpandedWhileItsEndIsInSight(t *testing.T) {
-	plan := planOf(t, workflowtest.Compile(t, `
+	preview := previewOf(t, workflowtest.Compile(t, `
   templates:
   - name: main
     steps:
@@ -99,15 +99,15 @@ func TestRecursionIsExpandedWhileItsEndIsInSight(t *testing.T) {
         template: down
         when: "{{inputs.parameters.left}} > 1"
         arguments: {parameters: [{name: left, value: "{{=asInt(inputs.parameters.left) - 1}}"}]}`))
-	if want := (Counts{Runs: 3, Open: 1, Skipped: 1}); plan.Counts != want {
-		t.Errorf("the counts are %+v", plan.Counts)
+	if want := (Counts{Runs: 3, Open: 1, Skipped: 1}); preview.Counts != want {
+		t.Errorf("the counts are %+v", preview.Counts)
 	}
-	expectOutline(t, plan, map[string]string{"forever": "open | calls main again, which is shown above"})
+	expectOutline(t, preview, map[string]string{"forever": "open | calls main again, which is shown above"})
 }
 
 func TestAnErrorIsShownWithWhatFollowsIt(t *testing.T) {
 	for when, certain := range map[string]bool{"true": true, "{{steps.a.outputs.result}} == x": false} {
-		plan := planOf(t, workflowtest.Compile(t, fmt.Sprintf(`
+		preview := previewOf(t, workflowtest.Compile(t, fmt.Sprintf(`
   templates:
   - name: main
     steps:
@@ -117,15 +117,15 @@ func TestAnErrorIsShownWithWhatFollowsIt(t *testing.T) {
   - name: retried
     retryStrategy: {retryPolicy: Always}
     container: {command: ["{{=asInt('x')}}"]}`, when)))
-		got := outline(plan.Root, map[string]string{})
-		if !strings.HasPrefix(got["bad"], "error | ") || got["last"] != "runs" || plan.Counts.Errors != 1 || plan.Fails != certain {
-			t.Errorf("when %s: %v, %+v, Fails is %v", when, got, plan.Counts, plan.Fails)
+		got := outline(preview.Root, map[string]string{})
+		if !strings.HasPrefix(got["bad"], "error | ") || got["last"] != "runs" || preview.Counts.Errors != 1 || preview.Fails != certain {
+			t.Errorf("when %s: %v, %+v, Fails is %v", when, got, preview.Counts, preview.Fails)
 		}
 	}
 }
 
 func TestALongLoopFoldsAndKeepsItsErrors(t *testing.T) {
-	plan := planOf(t, workflowtest.Compile(t, `
+	preview := previewOf(t, workflowtest.Compile(t, `
   templates:
   - name: main
     steps:
@@ -134,8 +134,8 @@ func TestALongLoopFoldsAndKeepsItsErrors(t *testing.T) {
         withSequence: {count: "900000"}
         when: "{{item}} % 2 == 0"
         arguments: {parameters: [{name: a, value: "{{=item == '500' ? asInt('x') : 1}}"}]}`))
-	plan.Root.Fold()
-	loop := plan.Root.Children[0]
+	preview.Root.Fold()
+	loop := preview.Root.Children[0]
 	if want := "899993 more: 496 to run, 497 skipped, 899000 not examined"; loop.Folded != want || loop.Items != 900000 {
 		t.Errorf("%d items, folded as %q", loop.Items, loop.Folded)
 	}
@@ -145,7 +145,7 @@ func TestALongLoopFoldsAndKeepsItsErrors(t *testing.T) {
 }
 
 func TestUsersTextStaysTextInMermaid(t *testing.T) {
-	chart := planOf(t, workflowtest.Compile(t, `
+	chart := previewOf(t, workflowtest.Compile(t, `
   templates:
   - name: main
     steps:

@@ -25,7 +25,7 @@ type World struct {
 	// Perform returns an attempt's result and how long it takes. An error ends the rehearsal.
 	Perform func(task *model.Task) (model.Result, time.Duration, error)
 	// Observe, if set, sees each pass, and may answer it with events.
-	Observe func(now time.Time, plan *model.Plan) []DelayedEvent
+	Observe func(now time.Time, effects *model.Effects) []DelayedEvent
 	// Capacity caps the attempts in flight; 0 is no cap.
 	Capacity int
 	// Foresee is model.Pass.Foresee.
@@ -86,18 +86,18 @@ func New(state *model.State, start time.Time, world World) *Rehearsal {
 // take the answers about locks and memos, since these must reach the run that asked.
 func (r *Rehearsal) Step(run *core.Run) (ended bool, err error) {
 	for r.passes < maxPasses {
-		plan := run.Reconcile(model.Pass{
+		effects := run.Reconcile(model.Pass{
 			Now: r.now, Seed: uint64(len(r.state.Earlier)*maxPasses + r.passes), Events: r.due(),
 			Capacity: cmp.Or(r.Capacity, model.MaxNodes), Foresee: r.Foresee,
 		})
 		r.passes++
-		if err := r.act(&plan); err != nil {
+		if err := r.act(&effects); err != nil {
 			return false, err
 		}
 		if r.state.Status().Phase.Terminal() {
 			return true, nil
 		}
-		if err := r.skipAhead(plan.WakeAt.Time()); err != nil || !slices.ContainsFunc(r.coming, r.isDueAnswer) {
+		if err := r.skipAhead(effects.WakeAt.Time()); err != nil || !slices.ContainsFunc(r.coming, r.isDueAnswer) {
 			return false, err
 		}
 	}
@@ -131,9 +131,9 @@ func (r *Rehearsal) skipAhead(timer time.Time) error {
 }
 
 // Changed returns the nodes that a pass created or changed.
-func Changed(state *model.State, plan *model.Plan) []*model.Node {
-	nodes := slices.Clone(plan.Changes.Created)
-	for _, update := range plan.Changes.Updated {
+func Changed(state *model.State, effects *model.Effects) []*model.Node {
+	nodes := slices.Clone(effects.Changes.Created)
+	for _, update := range effects.Changes.Updated {
 		nodes = append(nodes, state.Nodes[update.ID])
 	}
 	return nodes
@@ -158,33 +158,33 @@ func (r *Rehearsal) schedule(after time.Duration, event model.Event) {
 	r.coming = slices.Insert(r.coming, i, timed{at, event})
 }
 
-func (r *Rehearsal) act(plan *model.Plan) error {
+func (r *Rehearsal) act(effects *model.Effects) error {
 	if r.Observe != nil {
-		for _, next := range r.Observe(r.now, plan) {
+		for _, next := range r.Observe(r.now, effects) {
 			r.schedule(next.After, next.Event)
 		}
 	}
-	for i := range plan.Start {
-		if err := r.start(&plan.Start[i]); err != nil {
+	for i := range effects.Start {
+		if err := r.start(&effects.Start[i]); err != nil {
 			return err
 		}
 	}
-	for _, attempt := range plan.Stop {
+	for _, attempt := range effects.Stop {
 		r.coming = slices.DeleteFunc(r.coming, func(t timed) bool { return t.event.Node == attempt.Node && t.event.Attempt == attempt.Number })
 		stopped := model.Result{Verdict: model.Verdict{Phase: model.Failed, Reason: model.ReasonStopped}}
 		r.schedule(0, model.Event{Kind: model.EventFinished, Node: attempt.Node, Attempt: attempt.Number, Result: &stopped})
 	}
-	for _, id := range plan.Remember {
+	for _, id := range effects.Remember {
 		r.memos[*r.state.Nodes[id].Memo] = r.state.Nodes[id].Status.Outputs
 	}
-	for _, id := range plan.Recall {
+	for _, id := range effects.Recall {
 		event := model.Event{Kind: model.EventRecalled, Node: id}
 		if outputs, ok := r.memos[*r.state.Nodes[id].Memo]; ok {
 			event.Outputs = &outputs
 		}
 		r.schedule(0, event)
 	}
-	for _, event := range r.locks.Answer(plan.Locks) {
+	for _, event := range r.locks.Answer(effects.Locks) {
 		r.schedule(0, event)
 	}
 	return nil

@@ -9,13 +9,13 @@ import (
 )
 
 // observe measures a pass, and logs the start and the end of its run.
-func (s *server) observe(state *model.State, plan *model.Plan) {
-	s.metrics.Observe(state, plan)
+func (s *server) observe(state *model.State, effects *model.Effects) {
+	s.metrics.Observe(state, effects)
 	run, status := &state.Submission, state.Status()
-	if created := plan.Changes.Created; len(created) > 0 && created[0].ID == model.WorkflowNode {
+	if created := effects.Changes.Created; len(created) > 0 && created[0].ID == model.WorkflowNode {
 		s.Log.Info("run started", "run", run.ID, "name", run.Name, "try", state.Tries())
 	}
-	if status.Phase.Terminal() && !plan.Changes.Empty() {
+	if status.Phase.Terminal() && !effects.Changes.Empty() {
 		s.Log.Info("run ended", "run", run.ID, "name", run.Name, "phase", status.Phase, "reason", status.Reason)
 	}
 }

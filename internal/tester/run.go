@@ -118,9 +118,9 @@ func (t *trial) run() Result {
 	return Result{Name: t.Name, Failures: t.failures, Broken: broken, Elapsed: end.Sub(t.Start)}
 }
 
-func (t *trial) observe(_ time.Time, plan *model.Plan) (delayed []rehearsal.DelayedEvent) {
+func (t *trial) observe(_ time.Time, effects *model.Effects) (delayed []rehearsal.DelayedEvent) {
 	t.passes++
-	for _, n := range rehearsal.Changed(t.state, plan) {
+	for _, n := range rehearsal.Changed(t.state, effects) {
 		t.steps.note(n, t.passes)
 		if rehearsal.Suspended(n) && len(t.failures) == 0 {
 			delayed = append(delayed, t.answerAtOnce(n)...)

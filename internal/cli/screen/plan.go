@@ -12,7 +12,7 @@ import (
 const maxPlanLine = 400
 
 // Plan shows what a run would do, as a tree.
-func (s *Screen) Plan(plan *preview.Plan) {
+func (s *Screen) Plan(plan *preview.Preview) {
 	var lines []string
 	for _, parameter := range plan.Parameters {
 		lines = append(lines, cell(parameter.String(), maxPlanLine))

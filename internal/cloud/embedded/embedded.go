@@ -43,8 +43,8 @@ type series struct {
 }
 
 // Observe takes the samples of a pass, as driver.Options.Observe. Workflows' own get a namespace to themselves.
-func (w *Writer) Observe(state *model.State, plan *model.Plan) {
-	for _, sample := range metrics.OfPass(state, plan) {
+func (w *Writer) Observe(state *model.State, effects *model.Effects) {
+	for _, sample := range metrics.OfPass(state, effects) {
 		if labelled, ok := published[sample.Name]; ok {
 			if !labelled {
 				sample.Labels = nil
@@ -52,7 +52,7 @@ func (w *Writer) Observe(state *model.State, plan *model.Plan) {
 			w.add(w.Namespace, sample)
 		}
 	}
-	for _, sample := range plan.Samples {
+	for _, sample := range effects.Samples {
 		if err := check(sample); err != nil {
 			slog.Warn("a workflow's metric was left out", "run", state.Submission.ID, "metric", sample.Name, "error", err)
 		} else {

@@ -22,7 +22,7 @@ func TestLines(t *testing.T) {
 	var out strings.Builder
 	w := &Writer{Out: &out, Namespace: "N"}
 	w.Count("none", 0)
-	w.Observe(&model.State{Nodes: []*model.Node{ended}}, &model.Plan{
+	w.Observe(&model.State{Nodes: []*model.Node{ended}}, &model.Effects{
 		Changes: model.Changes{Updated: []model.Update{{}}},
 		Samples: append(slices.Repeat([]model.Sample{sample("size", "histogram", 1, nil)}, maxValues+1),
 			sample("rows", "counter", 2, awkward), sample("rows", "counter", 3, awkward),

@@ -37,21 +37,21 @@ type suspension struct {
 }
 
 // observe looks at every node after the first pass, and then only at those that changed.
-func (a *announcer) observe(state *model.State, plan *model.Plan) {
+func (a *announcer) observe(state *model.State, effects *model.Effects) {
 	var found []suspension
 	look := func(n *model.Node) {
 		if n.Kind == model.KindSuspend && n.Status.Reason == model.ReasonSuspended && !a.seen[n.ID] {
 			a.seen[n.ID], found = true, append(found, suspension{n.ID, describe(state, n)})
 		}
 	}
-	nodes := plan.Changes.Created
+	nodes := effects.Changes.Created
 	if a.seen == nil {
 		a.seen, nodes = map[model.NodeID]bool{}, state.Nodes
 	}
 	for _, n := range nodes {
 		look(state.Nodes[n.ID])
 	}
-	for _, update := range plan.Changes.Updated {
+	for _, update := range effects.Changes.Updated {
 		look(state.Nodes[update.ID])
 	}
 	if len(found) == 0 {

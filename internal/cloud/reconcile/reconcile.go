@@ -37,7 +37,7 @@ type Reconciler struct {
 	// Suspended tells the world of suspended nodes.
 	Suspended func(ctx context.Context, nodes []events.NodeSuspended) error
 	// Observe, if set, is that of the driver's options.
-	Observe func(state *model.State, plan *model.Plan)
+	Observe func(state *model.State, effects *model.Effects)
 	// Turns is how many an execution takes before the run continues in a new one.
 	Turns int
 }
@@ -65,9 +65,9 @@ func (r *Reconciler) drive(ctx context.Context, turn machine.Turn) (machine.Turn
 	news := &announcer{ctx: ctx, runs: r.Driver.Runs, send: r.Suspended}
 	outcome, err := r.Driver.Drive(ctx, turn.Run, driver.Options{
 		Workers: r.Workers(deadline), Generation: turn.Generation, Until: time.Now().Add(stint), Patience: patience,
-		Observe: func(state *model.State, plan *model.Plan) {
-			if news.observe(state, plan); r.Observe != nil {
-				r.Observe(state, plan)
+		Observe: func(state *model.State, effects *model.Effects) {
+			if news.observe(state, effects); r.Observe != nil {
+				r.Observe(state, effects)
 			}
 		},
 	})

@@ -86,14 +86,14 @@ func (a *account) create(id model.RunID) {
 }
 
 // pass records one pass, as a driver that then dies.
-func (a *account) pass(id model.RunID) model.Plan {
+func (a *account) pass(id model.RunID) model.Effects {
 	j, err := a.Load(a.Context(), id)
 	a.check(err)
 	run, err := core.Load(j.State)
 	a.check(err)
-	plan := run.Reconcile(model.Pass{Now: time.Now(), Capacity: 1, Place: func(*model.Task) model.Instant { return 0 }})
-	a.check(j.Append(a.Context(), &plan.Changes))
-	return plan
+	effects := run.Reconcile(model.Pass{Now: time.Now(), Capacity: 1, Place: func(*model.Task) model.Instant { return 0 }})
+	a.check(j.Append(a.Context(), &effects.Changes))
+	return effects
 }
 
 func (a *account) age(by time.Duration) {

@@ -92,8 +92,8 @@ func (r rollout) drive(t *testing.T, state *model.State) (started []model.Task) 
 				t.Fatalf("pass %d cannot be made: %v", passes, err)
 			}
 		}
-		plan := run.Reconcile(model.Pass{Now: now, Seed: r.seed, Events: events, Capacity: 100})
-		flying, started, events = append(flying, plan.Start...), append(started, plan.Start...), nil
+		effects := run.Reconcile(model.Pass{Now: now, Seed: r.seed, Events: events, Capacity: 100})
+		flying, started, events = append(flying, effects.Start...), append(started, effects.Start...), nil
 		switch {
 		case len(flying) > 0:
 			slices.SortFunc(flying, func(a, b model.Task) int { return strings.Compare(a.Name, b.Name) })
@@ -105,8 +105,8 @@ func (r rollout) drive(t *testing.T, state *model.State) (started []model.Task) 
 			}
 			result.Outputs.Result = new(`{"changed": true, "rc": 0, "stdout": "2", "stat": {"exists": true, "size": 1}}`)
 			flying, events = slices.Delete(flying, i, i+1), []model.Event{{Kind: model.EventFinished, Node: task.Node, Attempt: task.Attempt, Result: &result}}
-		case plan.WakeAt != 0:
-			now = plan.WakeAt.Time()
+		case effects.WakeAt != 0:
+			now = effects.WakeAt.Time()
 		case !state.Status().Phase.Terminal():
 			t.Fatal("the run hangs")
 		}

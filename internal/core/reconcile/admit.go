@@ -31,7 +31,7 @@ func (r *Run) admit(n *node) bool {
 func (r *Run) recall(n *node) {
 	if !n.recalling {
 		n.recalling = true
-		r.current.plan.Recall = append(r.current.plan.Recall, n.ID)
+		r.current.effects.Recall = append(r.current.effects.Recall, n.ID)
 		r.wait(n, model.ReasonCheckingCache, "")
 	}
 }

@@ -31,7 +31,7 @@ type alternatives struct {
 }
 
 func (r *Run) doubt(n *node, kind model.DoubtKind, text string) {
-	r.current.plan.Doubts = append(r.current.plan.Doubts, model.Doubt{Node: n.ID, Kind: kind, Text: text})
+	r.current.effects.Doubts = append(r.current.effects.Doubts, model.Doubt{Node: n.ID, Kind: kind, Text: text})
 	n.may.doubted = true
 	switch kind {
 	case model.DoubtWhen, model.DoubtItems:
@@ -152,7 +152,7 @@ func (r *Run) foresawEnough(n *node) bool {
 	}
 	if !n.may.shortened {
 		n.may.shortened = true
-		r.current.plan.Doubts = append(r.current.plan.Doubts, model.Doubt{Node: n.ID, Kind: model.DoubtLength, Count: l.items.Len()})
+		r.current.effects.Doubts = append(r.current.effects.Doubts, model.Doubt{Node: n.ID, Kind: model.DoubtLength, Count: l.items.Len()})
 	}
 	return true
 }

@@ -118,7 +118,7 @@ func (r *Run) setGlobal(write globalWrite) {
 	var values model.Values
 	write.addTo(&values)
 	r.state.Globals.Merge(values)
-	r.current.plan.Changes.Globals.Merge(values)
+	r.current.effects.Changes.Globals.Merge(values)
 }
 
 // restoreGlobals starts a try with the globals as the kept nodes left them.

@@ -79,7 +79,7 @@ func (n *node) handlersRunning() bool {
 func (r *Run) windDown(n *node) {
 	switch {
 	case n.Status.InFlight():
-		r.current.plan.Stop = append(r.current.plan.Stop, model.Attempt{Node: n.ID, Number: n.Status.Attempt})
+		r.current.effects.Stop = append(r.current.effects.Stop, model.Attempt{Node: n.ID, Number: n.Status.Attempt})
 	case n.childState != nil && (n.childState.tally.Running > 0 || !r.stopDaemons(n)):
 	case n.Kind == model.KindLoop && n.handlersRunning():
 	case r.owesExitHandler(n):

@@ -34,7 +34,7 @@ func (r *Run) dispatch(n *node, task model.Task) {
 	status.Owner, task.Timeout = task.Owner, r.withinMaxDuration(n, task.Timeout)
 	r.setTimer(n)
 	r.takeSlot(n)
-	r.current.plan.Start = append(r.current.plan.Start, task)
+	r.current.effects.Start = append(r.current.effects.Start, task)
 }
 
 func (r *Run) takeResult(n *node, result *model.Result) {

@@ -30,6 +30,6 @@ func (r *Run) sampleMetrics(n *node) {
 		if sample.Err == nil {
 			sample.Number, sample.Err = strconv.ParseFloat(strings.TrimSpace(sample.Value), 64)
 		}
-		r.current.plan.Samples = append(r.current.plan.Samples, sample)
+		r.current.effects.Samples = append(r.current.effects.Samples, sample)
 	}
 }

@@ -12,11 +12,11 @@ import (
 // Retry works out the changes that retry a run which has ended. Its error
 // says what is wrong with the request. The Run is of no use once they are applied.
 func (r *Run) Retry(options model.RetryOptions) (model.Changes, error) {
-	retry, err := newNextTry(&r.evaluator, &r.history).plan(options)
+	retry, err := newNextTry(&r.evaluator, &r.history).prepare(options)
 	return model.Changes{Retry: retry}, err
 }
 
-func (t *nextTry) plan(options model.RetryOptions) (*model.RunRetry, error) {
+func (t *nextTry) prepare(options model.RetryOptions) (*model.RunRetry, error) {
 	switch phase := t.state.Status().Phase; {
 	case !phase.Terminal():
 		return nil, errors.New("it has not ended yet")

@@ -55,7 +55,7 @@ func (r *Run) slotIsFree() bool {
 func (r *Run) passIsFull() bool {
 	pass, created := &r.current, len(r.nodes)-r.current.recorded
 	if !pass.full {
-		pass.full = created >= maxNodesInPass || pass.Late != nil && created+len(pass.plan.Start) > 0 && pass.Late()
+		pass.full = created >= maxNodesInPass || pass.Late != nil && created+len(pass.effects.Start) > 0 && pass.Late()
 	}
 	return pass.full
 }

@@ -43,7 +43,7 @@ type Run struct {
 // pass is what lasts for one call of Reconcile.
 type pass struct {
 	model.Pass
-	plan model.Plan
+	effects model.Effects
 	// recorded counts the nodes that existed before it; touched lists those of them that it changed.
 	recorded int
 	touched  []*node
@@ -100,9 +100,9 @@ func (r *Run) restore(n *node) {
 
 // Reconcile decides what the run does next, in time proportional to what changed.
 //
-// Record the plan's Changes before starting any of its effects, and before the
+// Record the Changes before starting any other effect, and before the
 // next call, since they point into the state. If that fails, discard the Run.
-func (r *Run) Reconcile(input model.Pass) model.Plan {
+func (r *Run) Reconcile(input model.Pass) model.Effects {
 	r.current = pass{Pass: input, recorded: len(r.nodes)}
 	r.startPass(&input)
 	r.learnSecrets(input.Events)
@@ -181,20 +181,20 @@ func (r *Run) progress(n *node) {
 	}
 }
 
-func (r *Run) finishPass() model.Plan {
+func (r *Run) finishPass() model.Effects {
 	r.maskPass()
-	plan := r.current.plan
-	plan.Changes.Created = slices.Clip(r.state.Nodes[r.current.recorded:])
+	effects := r.current.effects
+	effects.Changes.Created = slices.Clip(r.state.Nodes[r.current.recorded:])
 	for _, n := range r.current.touched {
 		n.touched = false
-		plan.Changes.Updated = append(plan.Changes.Updated, model.Update{ID: n.ID, Status: n.Status})
+		effects.Changes.Updated = append(effects.Changes.Updated, model.Update{ID: n.ID, Status: n.Status})
 	}
-	plan.Locks = r.locks.changedDemands()
-	plan.WakeAt = r.nextTimer()
+	effects.Locks = r.locks.changedDemands()
+	effects.WakeAt = r.nextTimer()
 	if r.current.full {
-		plan.WakeAt = r.now
+		effects.WakeAt = r.now
 	}
-	return plan
+	return effects
 }
 
 // edit returns a node's status for changing, and sees that the change is recorded.
@@ -208,6 +208,6 @@ func (r *Run) edit(n *node) *model.Status {
 
 // editControl does the same for the run's controls.
 func (r *Run) editControl() *model.Control {
-	r.current.plan.Changes.Control = &r.state.Control
+	r.current.effects.Changes.Control = &r.state.Control
 	return &r.state.Control
 }

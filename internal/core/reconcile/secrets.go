@@ -35,7 +35,7 @@ func (r *Run) learn(secrets []string) {
 	for _, secret := range secrets {
 		if r.secrets.Add(secret) {
 			r.state.Secrets = append(r.state.Secrets, secret)
-			r.current.plan.Changes.Secrets = append(r.current.plan.Changes.Secrets, secret)
+			r.current.effects.Changes.Secrets = append(r.current.effects.Changes.Secrets, secret)
 		}
 	}
 }
@@ -109,8 +109,8 @@ func (r *Run) maskPass() {
 	if r.secrets.Empty() {
 		return
 	}
-	plan := &r.current.plan
-	for _, id := range plan.Remember {
+	effects := &r.current.effects
+	for _, id := range effects.Remember {
 		outputs := &r.edit(r.nodes[id]).Outputs
 		outputs.Secrets = secretsIn(r.secrets, *outputs)
 	}
@@ -120,13 +120,13 @@ func (r *Run) maskPass() {
 			n.Status.Log = hideIn(r.secrets, n.Status.Log)
 		}
 	}
-	if control := plan.Changes.Control; control != nil {
+	if control := effects.Changes.Control; control != nil {
 		for i, condition := range control.Conditions {
 			control.Conditions[i].Message = r.secrets.HidePieces(condition.Message)
 		}
 	}
-	for i := range plan.Samples {
-		sample := &plan.Samples[i]
+	for i := range effects.Samples {
+		sample := &effects.Samples[i]
 		if sample.Err == nil && r.secrets.Hide(strings.TrimSpace(sample.Value)) == mask.Stars {
 			sample.Err = errors.New("its value is a secret")
 		}

@@ -99,7 +99,7 @@ func (r *Run) expire(n *node) {
 	}
 	switch {
 	case n.Status.InFlight():
-		r.current.plan.Stop = append(r.current.plan.Stop, model.Attempt{Node: n.ID, Number: n.Status.Attempt})
+		r.current.effects.Stop = append(r.current.effects.Stop, model.Attempt{Node: n.ID, Number: n.Status.Attempt})
 		r.lose(n, "no result came by "+timestamp(deadline))
 	case n.Kind == model.KindWorkflow:
 		r.stop(timedOut)

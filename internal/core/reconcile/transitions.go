@@ -66,7 +66,7 @@ func (r *Run) finish(n *node, verdict model.Verdict) {
 	r.endRevival(n)
 	r.noteDaemonEnd(n)
 	if n.Memo != nil && verdict.Phase == model.Succeeded && !reused(verdict) {
-		r.current.plan.Remember = append(r.current.plan.Remember, n.ID)
+		r.current.effects.Remember = append(r.current.effects.Remember, n.ID)
 	}
 	r.tellDialect(n)
 	r.sampleMetrics(n)

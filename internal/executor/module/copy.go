@@ -158,14 +158,14 @@ func (t *copyTask) fromHost(ctx context.Context, src, dest string) error {
 }
 
 func (t *copyTask) ensureFolders(ctx context.Context, folders ...string) error {
-	var p plan
+	var p commands
 	if err := t.makeFolders(ctx, &p, t.folders, folders...); err != nil {
 		return err
 	}
 	return t.change(ctx, p)
 }
 
-func (t *copyTask) change(ctx context.Context, p plan) error {
+func (t *copyTask) change(ctx context.Context, p commands) error {
 	err := t.apply(ctx, p)
 	if err == nil && len(p) > 0 {
 		t.result["changed"] = true

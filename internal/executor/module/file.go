@@ -16,7 +16,7 @@ type fileTask struct {
 	want                   attributes
 	follow, force, recurse bool
 	accessed, modified     fileTime
-	plan                   plan
+	commands               commands
 }
 
 func runFile(ctx context.Context, h *host, args *arguments) (fields, error) {
@@ -53,8 +53,8 @@ func runFile(ctx context.Context, h *host, args *arguments) (fields, error) {
 	if now, err = t.reach(ctx, state, now); err == nil && state != "absent" {
 		err = t.setTimes(ctx, now)
 	}
-	if err == nil && len(t.plan) > 0 {
-		if err = h.apply(ctx, t.plan); err == nil {
+	if err == nil && len(t.commands) > 0 {
+		if err = h.apply(ctx, t.commands); err == nil {
 			result["changed"] = true
 			now, err = h.inspectOne(ctx, look{}, now.path)
 		}
@@ -109,7 +109,7 @@ func (t *fileTask) remove(now entry) error {
 		return errors.New("refusing to remove /")
 	}
 	if now.exists() {
-		t.plan.add("rm", "-rf", now.path)
+		t.commands.add("rm", "-rf", now.path)
 	}
 	return nil
 }
@@ -118,33 +118,33 @@ func (t *fileTask) file(now entry) error {
 	if state := now.state(); state != "file" && state != "hard" {
 		return fmt.Errorf("file (%s) is %s, cannot continue", now.path, state)
 	}
-	t.setAttributes(&t.plan, now, t.want)
+	t.setAttributes(&t.commands, now, t.want)
 	return nil
 }
 
 func (t *fileTask) touch(now entry) {
 	if !now.exists() {
-		t.plan.add("touch", now.path)
-		now = t.planned(now.path, kindRegular)
+		t.commands.add("touch", now.path)
+		now = t.expected(now.path, kindRegular)
 	}
-	t.setAttributes(&t.plan, now, t.want)
+	t.setAttributes(&t.commands, now, t.want)
 }
 
 func (t *fileTask) directory(ctx context.Context, now entry) error {
 	if !now.exists() {
-		return t.makeFolders(ctx, &t.plan, t.want, now.path)
+		return t.makeFolders(ctx, &t.commands, t.want, now.path)
 	}
 	if !now.is(kindFolder) {
 		return fmt.Errorf("%s already exists as a %s", now.path, now.state())
 	}
-	t.setAttributes(&t.plan, now, t.want)
+	t.setAttributes(&t.commands, now, t.want)
 	if !t.recurse {
 		return nil
 	}
 	below, err := t.tree(ctx, now.path)
 	for _, e := range below {
 		e.path = join(now.path, e.path)
-		t.setAttributes(&t.plan, e, t.want)
+		t.setAttributes(&t.commands, e, t.want)
 	}
 	return err
 }
@@ -168,21 +168,21 @@ func (t *fileTask) link(ctx context.Context, now entry) error {
 		return fmt.Errorf("refusing to convert from %s to symlink for %s, without 'force: true'", now.state(), now.path)
 	}
 	if src != now.target {
-		temporary := t.plan.temporary(now.path, "")
-		t.plan.add("ln", "-s", "--", src, temporary)
+		temporary := t.commands.temporary(now.path, "")
+		t.commands.add("ln", "-s", "--", src, temporary)
 		if now.is(kindFolder) {
-			t.plan.add("rmdir", now.path) // which refuses one that holds anything
+			t.commands.add("rmdir", now.path) // which refuses one that holds anything
 		}
-		t.plan.replace(temporary, now.path)
-		now = t.planned(now.path, kindLink)
+		t.commands.replace(temporary, now.path)
+		now = t.expected(now.path, kindLink)
 	}
 	if !t.follow {
-		t.setAttributes(&t.plan, now, t.want)
+		t.setAttributes(&t.commands, now, t.want)
 	} else if target.passes('e') {
 		if target, err = t.through(ctx, look{}, target); err != nil {
 			return err
 		}
-		t.setAttributes(&t.plan, target, t.want)
+		t.setAttributes(&t.commands, target, t.want)
 	}
 	return nil
 }
@@ -207,10 +207,10 @@ func (t *fileTask) hardLink(ctx context.Context, now entry) error {
 	case now.is(kindFolder), now.exists() && !now.is(kindLink) && !t.force:
 		return fmt.Errorf("cannot link, since %s exists as a %s; 'force: true' replaces a file", now.path, now.state())
 	default:
-		temporary := t.plan.temporary(now.path, "")
-		t.plan.addf("ln %s %s", source.path, temporary)
-		t.plan.replace(temporary, now.path)
+		temporary := t.commands.temporary(now.path, "")
+		t.commands.addf("ln %s %s", source.path, temporary)
+		t.commands.replace(temporary, now.path)
 	}
-	t.setAttributes(&t.plan, source, t.want)
+	t.setAttributes(&t.commands, source, t.want)
 	return nil
 }

@@ -34,7 +34,7 @@ func (a *arguments) time(name, state string) fileTime {
 
 func (t *fileTask) setTimes(ctx context.Context, now entry) error {
 	if t.accessed == timeNow && t.modified == timeNow { // which, unlike setting one, takes only the right to write
-		t.plan.add("touch", now.path)
+		t.commands.add("touch", now.path)
 		return nil
 	}
 	if err := t.setTime(ctx, now.path, "-a", t.accessed, now.atime); err != nil {
@@ -50,14 +50,14 @@ func (t *fileTask) setTime(ctx context.Context, path, option string, want fileTi
 	switch want {
 	case timeKept:
 	case timeNow:
-		t.plan.add("touch", option, path)
+		t.commands.add("touch", option, path)
 	default:
 		has, err := t.script(ctx, clockScript, nil, strconv.FormatInt(seconds, 10))
 		if err != nil {
 			return err
 		}
 		if fileTime(strings.TrimSpace(has)) != want {
-			t.plan.add("touch", option, "-t", string(want), path)
+			t.commands.add("touch", option, "-t", string(want), path)
 		}
 	}
 	return nil

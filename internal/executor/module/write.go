@@ -43,7 +43,7 @@ func (t *copyTask) place(ctx context.Context, p part, now entry) (_ entry, err e
 	if t.preserve && p.permissions != 0 { // content has none
 		want.mode = fixedMode(p.permissions)
 	}
-	var steps plan
+	var steps commands
 	switch {
 	case now.exists() && !t.force:
 	case now.exists() && !now.is(kindRegular) && !now.is(kindLink):
@@ -53,7 +53,7 @@ func (t *copyTask) place(ctx context.Context, p part, now entry) (_ entry, err e
 			temporary := steps.temporary(now.path, "")
 			steps.add("ln", "-s", "--", p.source.target, temporary)
 			steps.replace(temporary, now.path)
-			now = t.planned(now.path, kindLink)
+			now = t.expected(now.path, kindLink)
 		}
 		t.setAttributes(&steps, now, want)
 	case p.checksum == "":
@@ -68,7 +68,7 @@ func (t *copyTask) place(ctx context.Context, p part, now entry) (_ entry, err e
 
 // write fills a file beside the old one, and renames it once it is whole, has its attributes and is valid.
 func (t *copyTask) write(ctx context.Context, p part, now entry, want attributes) error {
-	var steps plan
+	var steps commands
 	steps.addf(`[ -d %s ] || { echo 'its folder does not exist' >&2; false; }`, parent(now.path))
 	suffix := ""
 	if len(t.validate) > 0 { // for a validator that goes by it
@@ -85,7 +85,7 @@ func (t *copyTask) write(ctx context.Context, p part, now entry, want attributes
 		// The input may have ended early, if we were killed.
 		steps.addf(`(umask 077; cat >%[1]s) && [ $(($(wc -c <%[1]s))) -eq `+strconv.Itoa(len(p.data))+` ]`, temporary)
 	}
-	fresh := t.planned(temporary, kindRegular)
+	fresh := t.expected(temporary, kindRegular)
 	if now.is(kindRegular) {
 		fresh.mode = now.mode
 		// As far as the user may.
@@ -95,7 +95,7 @@ func (t *copyTask) write(ctx context.Context, p part, now entry, want attributes
 		want.mode = fixedMode(fresh.permissions())
 	}
 	t.setAttributes(&steps, fresh, want)
-	t.planValidation(&steps, temporary)
+	t.addValidation(&steps, temporary)
 	backup := ""
 	if t.backup && now.passes('e') {
 		backup = fmt.Sprintf("%s.%d.%s~", now.path, rand.N(1_000_000), time.Now().Format("2006-01-02@15:04:05"))
@@ -115,7 +115,7 @@ func (t *copyTask) write(ctx context.Context, p part, now entry, want attributes
 // rejected ends the output of a script whose validator failed.
 const rejected = "\x00rejected"
 
-func (t *copyTask) planValidation(steps *plan, temporary string) {
+func (t *copyTask) addValidation(steps *commands, temporary string) {
 	if len(t.validate) == 0 {
 		return
 	}

@@ -60,14 +60,14 @@ func (r *Registry) Gauge(name, help string, read func() float64) {
 }
 
 // Observe is for driver.Options.
-func (r *Registry) Observe(state *model.State, plan *model.Plan) {
-	own := metrics.OfPass(state, plan)
+func (r *Registry) Observe(state *model.State, effects *model.Effects) {
+	own := metrics.OfPass(state, effects)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, sample := range own {
 		r.report(state, sample, r.add(enginePrefix, sample))
 	}
-	for _, sample := range plan.Samples {
+	for _, sample := range effects.Samples {
 		r.report(state, sample, r.addOfWorkflow(sample))
 	}
 }

@@ -30,7 +30,7 @@ func TestWorkflowsSamplesAreKeptOrExplained(t *testing.T) {
 		{Metric: model.Metric{Name: "size_count", Kind: "counter"}, Number: 9},
 		{Metric: model.Metric{Name: "count", Kind: "counter"}, Number: 9, Err: errors.New("no such variable")},
 	}
-	registry.Observe(&model.State{}, &model.Plan{Samples: append(good, bad...)})
+	registry.Observe(&model.State{}, &model.Effects{Samples: append(good, bad...)})
 
 	scrape := httptest.NewRecorder()
 	registry.ServeHTTP(scrape, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))

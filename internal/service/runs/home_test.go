@@ -32,7 +32,7 @@ type home struct {
 	// ended is a run's last effect.
 	ended func()
 	// observe sees each pass, once that is in the journal and before it is in the summary.
-	observe func(*model.State, *model.Plan)
+	observe func(*model.State, *model.Effects)
 
 	mu        sync.Mutex
 	startErr  error

@@ -61,7 +61,7 @@ func TestARunThatWasSeenToEndIsListedSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHome(t)
 		run, listed := h.launch(exitWithParameter, runs.Launch{}), make(chan runs.Page, 1)
-		h.observe = func(state *model.State, _ *model.Plan) {
+		h.observe = func(state *model.State, _ *model.Effects) {
 			if !state.Status().Phase.Terminal() {
 				return
 			}

@@ -14,49 +14,49 @@ import (
 // maxScriptBytes keeps a script well within the 128 KiB that Linux allows an argument.
 const maxScriptBytes = 48 << 10
 
-// plan is shell commands to run in order, up to the first that fails.
-type plan []string
+// commands are shell commands to run in order, up to the first that fails.
+type commands []string
 
 // add appends a command. Its last word is a path.
-func (p *plan) add(words ...string) {
+func (list *commands) add(words ...string) {
 	words[len(words)-1] = connection.Operand(words[len(words)-1])
-	*p = append(*p, connection.Join(words...))
+	*list = append(*list, connection.Join(words...))
 }
 
 // addf appends a line in which each %s stands for a path.
-func (p *plan) addf(format string, paths ...string) {
+func (list *commands) addf(format string, paths ...string) {
 	quoted := make([]any, len(paths))
 	for i, path := range paths {
 		quoted[i] = connection.Quote(connection.Operand(path))
 	}
-	*p = append(*p, fmt.Sprintf(format, quoted...))
+	*list = append(*list, fmt.Sprintf(format, quoted...))
 }
 
 // temporary names a file beside path, and sees that no failure or stop leaves it behind.
-func (p *plan) temporary(path, suffix string) string {
+func (list *commands) temporary(path, suffix string) string {
 	name := path[:strings.LastIndexByte(path, '/')+1] + ".stile-" + rand.Text() + suffix
-	p.addf(`temporary=%s; trap 'rm -f "$temporary"' EXIT; trap 'exit 143' TERM`, name)
+	list.addf(`temporary=%s; trap 'rm -f "$temporary"' EXIT; trap 'exit 143' TERM`, name)
 	return name
 }
 
 // replace renames at once, even over a link to a folder, which a plain mv would enter.
-func (p *plan) replace(from, to string) {
-	p.addf(`if [ -d %[2]s ]; then mv -fT %[1]s %[2]s 2>/dev/null || mv -fh %[1]s %[2]s; else mv -f %[1]s %[2]s; fi`, from, to)
+func (list *commands) replace(from, to string) {
+	list.addf(`if [ -d %[2]s ]; then mv -fT %[1]s %[2]s 2>/dev/null || mv -fh %[1]s %[2]s; else mv -f %[1]s %[2]s; fi`, from, to)
 }
 
-func (p plan) script() string { return strings.Join(p, " || exit\n") }
+func (list commands) script() string { return strings.Join(list, " || exit\n") }
 
-// apply runs a plan in as few commands as it fits.
-func (h *host) apply(ctx context.Context, p plan) error {
-	for len(p) > 0 {
+// apply runs the commands in as few scripts as they fit.
+func (h *host) apply(ctx context.Context, list commands) error {
+	for len(list) > 0 {
 		lines, size := 0, 0
-		for ; lines < len(p) && size < maxScriptBytes; lines++ {
-			size += len(p[lines])
+		for ; lines < len(list) && size < maxScriptBytes; lines++ {
+			size += len(list[lines])
 		}
-		if _, err := h.script(ctx, p[:lines].script(), nil); err != nil {
+		if _, err := h.script(ctx, list[:lines].script(), nil); err != nil {
 			return err
 		}
-		p = p[lines:]
+		list = list[lines:]
 	}
 	return nil
 }
@@ -75,8 +75,8 @@ func (a *arguments) ownership() attributes {
 	return want
 }
 
-// planned is the entry of a file that a plan is about to make, whose owner is not known.
-func (h *host) planned(path string, kind uint32) entry {
+// expected is the entry of a file that commands are about to make, whose owner is not known.
+func (h *host) expected(path string, kind uint32) entry {
 	permissions := uint32(0o666)
 	if kind == kindFolder {
 		permissions = 0o777
@@ -85,19 +85,19 @@ func (h *host) planned(path string, kind uint32) entry {
 }
 
 // setAttributes plans only what differs: a needless chown would clear a setuid bit.
-func (h *host) setAttributes(p *plan, e entry, want attributes) {
-	before := len(*p)
+func (h *host) setAttributes(list *commands, e entry, want attributes) {
+	before := len(*list)
 	if differs(want.owner, e.owner, e.uid) {
-		p.add("chown", "-h", "--", want.owner, e.path)
+		list.add("chown", "-h", "--", want.owner, e.path)
 	}
 	if differs(want.group, e.group, e.gid) {
-		p.add("chgrp", "-h", "--", want.group, e.path)
+		list.add("chgrp", "-h", "--", want.group, e.path)
 	}
 	if want.mode == nil || e.is(kindLink) {
 		return
 	}
-	if permissions := want.mode(e.mode, h.umask); permissions != e.permissions() || len(*p) > before || e.uid < 0 {
-		p.add("chmod", fmt.Sprintf("%05o", permissions), e.path) // with fewer digits, GNU leaves a folder's setgid bit
+	if permissions := want.mode(e.mode, h.umask); permissions != e.permissions() || len(*list) > before || e.uid < 0 {
+		list.add("chmod", fmt.Sprintf("%05o", permissions), e.path) // with fewer digits, GNU leaves a folder's setgid bit
 	}
 }
 
@@ -106,7 +106,7 @@ func differs(want, name string, id int64) bool {
 }
 
 // makeFolders plans the folders that are missing, and their parents, each with the attributes.
-func (h *host) makeFolders(ctx context.Context, p *plan, want attributes, folders ...string) error {
+func (h *host) makeFolders(ctx context.Context, list *commands, want attributes, folders ...string) error {
 	var paths []string
 	for _, folder := range folders {
 		for i, c := range folder + "/" {
@@ -126,8 +126,8 @@ func (h *host) makeFolders(ctx context.Context, p *plan, want attributes, folder
 		case e.exists():
 			return fmt.Errorf("%s already exists as a %s", e.path, e.state())
 		default:
-			p.add("mkdir", "-p", e.path)
-			h.setAttributes(p, h.planned(e.path, kindFolder), want)
+			list.add("mkdir", "-p", e.path)
+			h.setAttributes(list, h.expected(e.path, kindFolder), want)
 		}
 	}
 	return nil
