@@ -14,8 +14,6 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-const defaultPort = 22
-
 // connect returns the way to the task's host. Nothing is sent until it is used.
 func (a *attempt) connect(ctx context.Context) (connection.Connection, error) {
 	env, err := a.environment()
@@ -83,7 +81,10 @@ func (a *attempt) localDir() (string, error) {
 
 func (a *attempt) target(ctx context.Context) (t ssh.Target, err error) {
 	c := a.module.Connection
-	t = ssh.Target{Address: c.Address, Port: cmp.Or(c.Port, defaultPort), User: cmp.Or(c.User, a.executor.userName()), Secret: c.Secret}
+	if t, err = a.executor.pool.Configured(ssh.Target{Address: c.Address, Port: c.Port, User: c.User, Secret: c.Secret}); err != nil {
+		return t, err
+	}
+	t.Port, t.User = cmp.Or(t.Port, ssh.DefaultPort), cmp.Or(t.User, a.executor.userName())
 	switch {
 	case t.Address == "":
 		return t, errors.New("the host has no address; set ansible_host")

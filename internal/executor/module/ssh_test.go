@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/module"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/testenv"
 )
 
 func (r *rig) ping() outcome { return r.run("command", object{"cmd": "true"}) }
@@ -178,4 +180,41 @@ func TestKeysFromASecret(t *testing.T) {
 	}
 	r.connection.Secret = "other"
 	r.ping().ends(model.Error, model.ReasonCannotStart, "secret not found")
+}
+
+func TestHostsAreKnownAsOpenSSHKnowsThem(t *testing.T) {
+	t.Parallel()
+	client, s := testenv.Tool(t, "ssh"), newServer(t)
+	stranger := newKey(t.TempDir() + "/stranger")
+	words := strings.NewReplacer("PORT", fmt.Sprint(s.Port),
+		"OWN", string(ssh.MarshalAuthorizedKey(s.key.PublicKey())), "OTHER", string(ssh.MarshalAuthorizedKey(stranger.PublicKey())))
+	for lines, want := range map[string]bool{
+		"* OWN": true, "127.0.0.* OWN": true, "127.0.0.? OWN": true, "127.0.0.1 OWN": true, "[127.0.0.*]:PORT OWN": true,
+		"* OTHER": false, "127.0.1.* OWN": false, "[127.0.0.*]:1 OWN": false, "*,!127.0.0.1,![127.0.0.1]:PORT OWN": false,
+		"[127.0.0.1]:PORT OTHER127.0.0.* OWN": false, "127.0.0.1 OWN@revoked * OWN": false,
+	} {
+		s.know(words.Replace(lines))
+		theirs := exec.Command(client, "-F", os.DevNull, "-o", "BatchMode=yes", "-o", "StrictHostKeyChecking=yes", "-o", "IdentityAgent=none", "-o", "UpdateHostKeys=no",
+			"-o", "UserKnownHostsFile="+s.KnownHostsFile, "-o", "GlobalKnownHostsFile="+os.DevNull, "-i", s.KeyFile, "-p", fmt.Sprint(s.Port), "127.0.0.1", "true").Run() == nil
+		if ours := s.rig(t).ping().Phase == model.Succeeded; ours != want || theirs != want {
+			t.Errorf("%q: stile connects: %v, ssh: %v, want %v", lines, ours, theirs, want)
+		}
+	}
+}
+
+func TestUserConfiguration(t *testing.T) {
+	t.Parallel()
+	s := newServer(t)
+	r := newRig(t, t.TempDir(), model.Connection{Address: "localhost", KnownHostsFile: s.KnownHostsFile}, module.Config{})
+	r.put(".ssh/conf.d/web", fmt.Sprintf("Host localhost # a comment\n  HostName=127.0.0.1\n  Port %d\n  IdentityFile %s\n", s.Port, s.KeyFile), 0o600)
+	with := func(lines string) outcome {
+		r.put(".ssh/config", "Include conf.d/*\n"+lines, 0o600)
+		return r.ping()
+	}
+	with("Host other\n ProxyJump other\nMatch host other\n User x\nMatch exec true\n Compression yes\nHost *\n Port 1\n").ok(nil)
+	with("Host local*\n User no-such-user\n").unreachable("accepted none of the keys")
+	with("Host *\n ProxyCommand false\n").ends(model.Error, model.ReasonCannotStart, "gives localhost a ProxyCommand")
+	with("Match host 127.0.0.1\n User x\n").ends(model.Error, model.ReasonCannotStart, "a User in a Match block")
+	r.connection.Port = s.Port
+	with("Match host localhost\n Port 1\n").ok(nil)
 }

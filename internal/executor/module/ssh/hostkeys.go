@@ -85,6 +85,9 @@ func readable(text string) (lines []string) {
 // own list would allow no other kind, and takes a certificate's kind for that of its authority.
 func (h *hostKeys) algorithms() []string {
 	keys := h.known.HostKeys(h.target.hostPort())
+	if len(keys) == 0 {
+		keys = h.known.HostKeys(h.withoutPort())
+	}
 	rank := func(algorithm string) int {
 		certificate := strings.Contains(algorithm, "-cert-")
 		known := slices.ContainsFunc(keys, func(key knownhosts.PublicKey) bool {
@@ -107,10 +110,18 @@ func (h *hostKeys) algorithms() []string {
 	return all
 }
 
+// withoutPort is the name that OpenSSH tries next, if nothing is known of the host on its port.
+func (h *hostKeys) withoutPort() string {
+	return Target{Address: h.target.Address, Port: DefaultPort}.hostPort()
+}
+
 // verify is an ssh.HostKeyCallback whose errors say what to do.
 func (h *hostKeys) verify(host string, remote net.Addr, key ssh.PublicKey) error {
 	err := h.known.HostKeyCallback()(host, remote, key)
 	changed := knownhosts.IsHostKeyChanged(err)
+	if knownhosts.IsHostUnknown(err) && h.known.HostKeyCallback()(h.withoutPort(), remote, key) == nil {
+		return nil
+	}
 	if !changed && !knownhosts.IsHostUnknown(err) {
 		return err
 	}

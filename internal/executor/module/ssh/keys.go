@@ -28,6 +28,10 @@ func (p *Pool) signers(t Target, deadline time.Time) (signers []ssh.Signer, rele
 			return nil, nil, fmt.Errorf("read the key %s: %w", t.KeyFile, err)
 		}
 	}
+	for file := range strings.Lines(t.identities) {
+		own, _ := readKey(strings.TrimSpace(file))
+		signers = append(signers, own...)
+	}
 	held, release := p.agentKeys(deadline)
 	signers = append(signers, held...)
 	if t.KeyFile == "" && p.config.Home != "" {

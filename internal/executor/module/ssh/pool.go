@@ -18,6 +18,9 @@ import (
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
 )
 
+// DefaultPort is that of a host which names none.
+const DefaultPort = 22
+
 const (
 	defaultConnectTimeout = 10 * time.Second
 	defaultKeepalive      = 10 * time.Second
@@ -48,6 +51,8 @@ type Target struct {
 	KeyFile, KnownHostsFile string
 	// Secret, if set, names where PrivateKey and KnownHosts came from. No file or agent is then used.
 	Secret, PrivateKey, KnownHosts string
+	// identities has a line for each IdentityFile of the user's configuration.
+	identities string
 }
 
 func (t Target) hostPort() string {
