@@ -28,13 +28,13 @@ func (args arguments) eval(f *frame, input Value) *call {
 	for _, a := range args {
 		switch a.name {
 		case "":
-			c.args = append(c.args, a.value.get(f))
+			c.args = append(c.args, f.passed(a.value.get(f)))
 		case "*":
 			c.args = append(c.args, elements(a.value.eval(f))...)
 		case "**":
 			c.named = c.named.With(asDict(a.value.eval(f)))
 		default:
-			c.named = c.named.With(NewDict(a.name, a.value.eval(f)))
+			c.named = c.named.With(NewDict(a.name, f.passed(a.value.eval(f))))
 		}
 	}
 	return c
@@ -81,6 +81,7 @@ func (c *call) invoke(callee Value) Value {
 
 func (c *call) filter(name string) Value {
 	f := filters[strings.TrimPrefix(name, "ansible.builtin.")]
+	c.input = c.passed(c.input)
 	switch {
 	case f == nil:
 		failf("the filter %q is not supported", name)

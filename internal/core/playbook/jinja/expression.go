@@ -40,7 +40,7 @@ func (p *parser) loneExpression() (expr, error) {
 }
 
 func listOf(items []expr) expr {
-	return computed(func(f *frame) Value { return f.paid(evalAll(f, items)) })
+	return computed(func(f *frame) Value { return f.made(evalAll(f, items)) })
 }
 
 // tuple reads one expression, or several with commas, which make a list.
@@ -147,7 +147,7 @@ func (p *parser) binary(level int) expr {
 		sign := p.token.text
 		p.next()
 		left, right := e, p.binary(level+1)
-		e = computed(func(f *frame) Value { return f.paid(f.operate(sign, defined(left.eval(f)), defined(right.eval(f)))) })
+		e = computed(func(f *frame) Value { return f.made(f.operate(sign, defined(left.eval(f)), defined(right.eval(f)))) })
 	}
 	return e
 }
@@ -207,7 +207,7 @@ func (p *parser) primary() expr {
 			p.expect(":")
 			pairs = append(pairs, key, p.expression())
 		})
-		return computed(func(f *frame) Value { return f.paid(NewDict(evalAll(f, pairs)...)) })
+		return computed(func(f *frame) Value { return f.made(NewDict(evalAll(f, pairs)...)) })
 	}
 	p.unexpected("a value")
 	return expr{}

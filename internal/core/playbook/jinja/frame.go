@@ -7,6 +7,8 @@ type frame struct {
 	*Scope
 	outer  *frame
 	locals map[string]Value
+	// read has, in the outermost frame, the lists and dicts that the template took from its scope.
+	read map[string]Value
 	// origins has, for a loop's variable, the way to change the item that it stands for.
 	origins map[string]func(Value)
 	// blocks has the bodies for each {% block %}, those of the template that extends the others first.
@@ -16,12 +18,20 @@ type frame struct {
 func (f *frame) inner() *frame { return &frame{Scope: f.Scope, outer: f} }
 
 func (f *frame) lookup(name string) Value {
-	for at := f; at != nil; at = at.outer {
+	top := f
+	for at := f; at != nil; top, at = at, at.outer {
 		if value, ok := at.locals[name]; ok {
 			return value
 		}
 	}
-	return f.Variable(name)
+	value := f.Variable(name)
+	if address(value) != nil {
+		if top.read == nil {
+			top.read = map[string]Value{}
+		}
+		top.read[name] = value
+	}
+	return value
 }
 
 func (f *frame) define(name string, v Value) {

@@ -68,6 +68,8 @@ type Session struct {
 	Env map[string]*string
 
 	steps, depth int
+	// spelled has the addresses of the lists and dicts that templates spelled out.
+	spelled map[any]bool
 }
 
 func (s *Session) file(name string, template bool) (string, error) {

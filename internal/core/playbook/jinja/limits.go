@@ -21,8 +21,12 @@ func (s *Session) charge(steps int) {
 }
 
 // paid charges for all of a value, so that none is larger than the work that was allowed.
+// A list comes back as a new one, and no other name for the one that it was made from.
 func (s *Session) paid(v Value) Value {
 	s.weigh(v, 0)
+	if is[[]Value](v) {
+		return copied(v)
+	}
 	return v
 }
 

@@ -18,6 +18,7 @@ func (c *call) method(of expr, name string) Value {
 	if is[Undefined](c.input) {
 		return c.input
 	}
+	original := c.input
 	if name != "get" && name != "keys" {
 		c.input = c.force(c.input)
 	}
@@ -25,12 +26,18 @@ func (c *call) method(of expr, name string) Value {
 	key := typeName(c.input) + "." + name
 	if change := changes[key]; change != nil {
 		changed, result := change(c)
-		if of.set != nil {
-			of.set(c.frame, c.paid(changed))
+		changed = c.paid(changed)
+		c.rebind(original, changed)
+		if of.set != nil && address(of.get(c.frame)) != address(changed) {
+			of.set(c.frame, changed)
 		}
 		return result
 	}
 	if method := methods[key]; method != nil {
+		if name == "get" {
+			return c.passed(method(c))
+		}
+		c.input = c.passed(c.input)
 		return c.paid(method(c))
 	}
 	attribute := item(c.input, name)
@@ -77,7 +84,7 @@ var methods = map[string]function{
 	"dict.keys":   func(c *call) Value { return c.items() },
 	"dict.values": func(c *call) Value { return mapped(c.items(), asDict(c.input).At) },
 	"dict.items":  pairs,
-	"dict.copy":   same,
+	"dict.copy":   func(c *call) Value { return copied(c.input) },
 	"list.copy":   same,
 	"list.index":  func(c *call) Value { return indexIn(c) },
 	"list.count": func(c *call) Value {

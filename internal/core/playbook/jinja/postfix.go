@@ -49,7 +49,7 @@ func (p *parser) subscript(of expr) expr {
 	if colons == 0 {
 		return member(of, bounds[0])
 	}
-	return computed(func(f *frame) Value { return f.paid(slice(of.eval(f), evalAll(f, bounds))) })
+	return computed(func(f *frame) Value { return f.made(slice(of.eval(f), evalAll(f, bounds))) })
 }
 
 // filtered reads the filters and tests that follow a value.

@@ -52,7 +52,7 @@ func (s *Scope) fillLazily(path string, v Value) Value {
 		return mapped(v, func(item Value) Value { return s.force(s.fillLazily(path+"[]", item)) })
 	case *Dict:
 		filled := NewDict()
-		return Lazy{Keys: v.Keys, Get: func(key Value) (Value, bool) {
+		return Lazy{Keys: v.Keys, filled: filled, Get: func(key Value) (Value, bool) {
 			value, ok := filled.Get(key)
 			if !ok {
 				if value, ok = v.Get(key); ok {

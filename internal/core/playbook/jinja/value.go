@@ -22,6 +22,8 @@ func (u Undefined) Error() string { return u.Reason }
 type Lazy struct {
 	Keys func() []Value
 	Get  func(key Value) (Value, bool)
+	// filled has the entries that were read, if the map is a variable's.
+	filled *Dict
 }
 
 // function is what a template can call.
@@ -49,7 +51,7 @@ func Listed(v Value) []Value {
 }
 
 func mapped[T, U any](items []T, f func(T) U) []U {
-	out := make([]U, len(items))
+	out := make([]U, len(items), max(len(items), 1)) // so that an empty list has an address too
 	for i, item := range items {
 		out[i] = f(item)
 	}
