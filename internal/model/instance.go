@@ -94,6 +94,8 @@ type InstalledItem struct {
 
 	Resource *Resource `json:"resource,omitempty"`
 	Child    *Child    `json:"child,omitempty"`
+	// Content is the digest of what a ConfigMap or a Secret holds.
+	Content string `json:"content,omitempty"`
 }
 
 // Resource identifies a Kubernetes object.

@@ -110,6 +110,9 @@ func (o Object) At(keys ...string) Object {
 	return Object{node}
 }
 
+// Has reports whether anything is below keys.
+func (o Object) Has(keys ...string) bool { return o.At(keys...).node.Kind != 0 }
+
 // Text is empty for what is absent or null.
 func (o Object) Text(keys ...string) string {
 	if value := o.At(keys...).node; value.Kind == yaml.ScalarNode && value.ShortTag() != "!!null" {

@@ -1,7 +1,6 @@
 package kudo
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,17 +17,26 @@ type Manifest struct {
 
 // Manifest renders the resources of a task.
 func (c Context) Manifest(names []string) (m Manifest, err error) {
-	for _, name := range names {
+	files := make([][]kube.Object, len(names))
+	for i, name := range names {
 		rendered, _, err := c.documents(name)
 		if err != nil {
 			return m, err
 		}
-		objects, err := kube.Parse(rendered)
+		if files[i], err = kube.Parse(rendered); err != nil {
+			return m, fmt.Errorf("%s: %w", name, err)
+		}
+		for _, o := range files[i] {
+			c.noteContent(o)
+		}
+	}
+	for i, objects := range files {
 		for _, o := range objects {
 			c.label(o)
+			c.hashDependencies(o)
 		}
-		if err = cmp.Or(err, m.add(objects...)); err != nil {
-			return m, fmt.Errorf("%s: %w", name, err)
+		if err := m.add(objects...); err != nil {
+			return m, fmt.Errorf("%s: %w", names[i], err)
 		}
 	}
 	return m, nil

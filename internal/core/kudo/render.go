@@ -24,6 +24,8 @@ type Context struct {
 	Claim             model.Ownership
 	Release           model.Release
 	Plan, Phase, Step string
+	// Contents has the digests of the ConfigMaps and Secrets that were applied, by their items' names. Manifest adds to it.
+	Contents map[string]string
 	// Env has the time and the randomness of Sprig's functions.
 	Env expression.Env
 }

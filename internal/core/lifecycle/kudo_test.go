@@ -277,3 +277,29 @@ func TestKudoProblems(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedConfigMapRestartsThePodsThatMountIt(t *testing.T) {
+	const templates = `-- p/templates/config.yaml --
+{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: "{{ .Params.EMPTY }}"}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {kudo.dev/skip-hash-calculation: ""}}, stringData: {a: "{{ .Params.ENABLED }}"}}
+-- p/templates/web.yaml --
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {volumes: [{configMap: {name: c}}, {secret: {secretName: s}}]}}}}
+`
+	for _, tasks := range [][]string{{"Apply resources: [web.yaml, config.yaml]"}, {"Apply resources: [config.yaml]", "Apply resources: [web.yaml]"}} {
+		in, resources := onCluster(t)
+		pkg := strings.Replace(operator("p", tasks...), "  cleanup:", "  web: {phases: [{name: main, steps: [{name: s, tasks: [web]}]}]}\n  cleanup:", 1)
+		pkg = strings.Replace(pkg, "{name: bye, kind", "{name: web, kind: Apply, spec: {resources: [web.yaml]}}, {name: bye, kind", 1) + templates
+		hashAfter := func(words string) string {
+			in.do(pkg, words)
+			_, hash, _ := strings.Cut(*resources, "dependencies-hash")
+			hash, _, _ = strings.Cut(hash, "}")
+			return hash
+		}
+		first, skipped, changed := hashAfter(""), hashAfter("ENABLED=false"), hashAfter("EMPTY=full")
+		pkg = ""
+		if alone := hashAfter("run:web"); first == "" || skipped != first || changed == first || alone != changed {
+			t.Errorf("%q: the hashes are %q", tasks, []string{first, skipped, changed, alone})
+		}
+	}
+}

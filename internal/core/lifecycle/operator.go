@@ -13,7 +13,10 @@ import (
 
 // operator builds a plan of a KUDO package.
 func (b *builder) operator(plan string) model.Call {
-	root := kudo.Context{Instance: b.in.Name, Cluster: b.in.Cluster, Claim: b.in.Claim, Release: b.in.Release, Env: b.env}
+	root := kudo.Context{Instance: b.in.Name, Cluster: b.in.Cluster, Claim: b.in.Claim, Release: b.in.Release, Env: b.env, Contents: map[string]string{}}
+	for _, item := range b.in.Items {
+		root.Contents[item.Name] = item.Content
+	}
 	call := b.operatorPlan(root, plan)
 	if plan != model.PlanCleanup {
 		return b.tie(root, call)
@@ -111,7 +114,8 @@ func (b *builder) resourceTask(c kudo.Context, name string, action model.ItemAct
 
 func resourceItems(c kudo.Context, resources []model.Resource) (items []model.InstalledItem) {
 	for _, r := range resources {
-		items = append(items, model.InstalledItem{Name: kube.NameOf(r), Version: c.Release.Package.Version, Resource: &r})
+		name := kube.NameOf(r)
+		items = append(items, model.InstalledItem{Name: name, Version: c.Release.Package.Version, Resource: &r, Content: c.Contents[name]})
 	}
 	return items
 }
