@@ -1,17 +1,21 @@
 package stack
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/stile-workflows/stile/internal/model"
 )
 
-// module refuses what a runner lacks: sudo, an SSH agent, and a user with keys.
+// module refuses what a runner lacks: sudo, a disk that lasts, an SSH agent, and a user with keys.
 func (c *checker) module(task *model.Task) {
 	m := task.Action.Module
 	switch to := m.Connection; {
 	case to.Local && m.BecomeUser != "":
 		c.refuse("become on a runner", "a local task cannot use become on AWS, since a runner has no sudo; remove it, or reach the host over SSH")
+	case to.Local && makesFile(m):
+		c.refuse("a file on a runner", "a file that a local task makes on AWS is gone when the task ends; pass the value with register or set_fact, or reach a host over SSH")
 	case to.Local || c.early && to.Address == "":
 	case to.Secret == "":
 		c.refuse("a host with no key", "a runner has no SSH keys of its own; set stile_ssh_secret to a secret with the keys %s and %s", model.SecretPrivateKey, model.SecretKnownHosts)
@@ -21,6 +25,13 @@ func (c *checker) module(task *model.Task) {
 	if c.known(m.Connection.Runner) {
 		c.runner(task)
 	}
+}
+
+// makesFile reports whether that is all that a module is for.
+func makesFile(m *model.Module) bool {
+	var args struct{ State string }
+	_ = json.Unmarshal([]byte(m.Args), &args) // The module reports what is wrong with them.
+	return m.Name == "copy" || m.Name == "file" && slices.Contains([]string{"directory", "touch", "link", "hard"}, args.State)
 }
 
 // AdmitHosts lists what keeps the stack from a playbook's hosts. It names only the first host that has each fault.

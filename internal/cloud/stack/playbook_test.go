@@ -50,3 +50,13 @@ func TestAdmitPlaybook(t *testing.T) {
 		t.Errorf("a local task with become: got %v", err)
 	}
 }
+
+func TestALocalTaskMakesNoFile(t *testing.T) {
+	for module, refused := range map[string]bool{`copy {}`: true, `file {"state":"touch"}`: true, `file {"state":"absent"}`: false, `shell {}`: false} {
+		name, args, _ := strings.Cut(module, " ")
+		err := settings.Check(&model.Task{Action: model.Action{Module: &model.Module{Name: name, Args: args, Connection: model.Connection{Local: true}}}})
+		if strings.Contains(fmt.Sprint(err), "gone when the task ends") != refused {
+			t.Errorf("%s: got %v", module, err)
+		}
+	}
+}
