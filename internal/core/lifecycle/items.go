@@ -1,10 +1,12 @@
 package lifecycle
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
 
+	"github.com/stile-workflows/stile/internal/core/kudo"
 	"github.com/stile-workflows/stile/internal/model"
 )
 
@@ -151,6 +153,9 @@ func (b *builder) deletion(item model.InstalledItem, definition *model.PackageIt
 	}
 	call, values := *definition.Delete, seen(definition.Reads, outputs, item.Seen)
 	values["item.name"] = item.Name
+	if reason := b.unsafeDeletion(cmp.Or(b.in.Former[item.Digest].Package, b.in.Release.Package), definition, values, outputs); reason != "" {
+		return b.leaf(item.Name, kudo.Fail(reason))
+	}
 	call.Name, call.Bindings = item.Name, &model.Bindings{Values: values}
 	if former, ok := b.in.Former[item.Digest]; ok {
 		call.Template = b.include(former.Package) + call.Template

@@ -220,3 +220,24 @@ func TestALongChainIsDeletedInLinearSpace(t *testing.T) {
 		t.Errorf("%d edges and %d steps, from %q", edges, len(in.printed), in.printed[0])
 	}
 }
+
+func TestADeleteBuildsNoPathFromWhatWasNeverProduced(t *testing.T) {
+	for script, runs := range map[string]bool{
+		`rm -rf $DIR/x`: false, `rm -rf "/srv/${DIR}"`: false, `rm -rf "{{inputs.parameters.it}}"/x`: false,
+		`rm -rf "${DIR:?}/x"`: true, `[ -z "$DIR" ] || rm -rf $DIR/x`: true, `./remove "$DIR"`: true, `./remove`: true,
+	} {
+		pkg := withItems("1", "{name: a, apply: up, delete: "+say("{{items.a.outputs.parameters.id}}")+"}")
+		pkg = strings.NewReplacer(", default: none", "", `args: ["print {{inputs.parameters.it}}"]`,
+			`env: [{name: DIR, value: "{{inputs.parameters.it}}"}], args: ['`+script+`']`).Replace(pkg)
+		in, ran := newInstallation(t), false
+		in.broken = "up a"
+		in.do(pkg, "")
+		in.perform = func(task *model.Task) model.Result {
+			ran = task.Action.Pod.Containers[0].Command[0] == "x"
+			return model.Result{Verdict: model.Verdict{Phase: model.Failed}}
+		}
+		if in.do("", "delete"); ran != runs {
+			t.Errorf("%s ran: %v", script, ran)
+		}
+	}
+}
