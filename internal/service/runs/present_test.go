@@ -18,12 +18,12 @@ func TestAWaiterIsNotShownAsItsOwnHolder(t *testing.T) {
   - {name: locked, synchronization: {mutexes: [{name: m}]}, container: {command: [do]}}`, runs.Launch{Name: "w"})
 	var messages []string
 	// The first item gets the lock before the journal can say so.
-	h.observe = func(state *model.State, plan *model.Plan) {
+	h.observe = func(state *model.State, effects *model.Effects) {
 		if messages != nil {
 			return
 		}
 		locks := lock.New(h.runs, func(context.Context, model.RunID) (bool, error) { return true, nil })
-		_, err := locks.For(&state.Submission).Sync(t.Context(), 0, plan.Locks)
+		_, err := locks.For(&state.Submission).Sync(t.Context(), 0, effects.Locks)
 		h.expect(err, nil)
 		shown, err := h.Get(t.Context(), "w", runs.NodePage{})
 		h.expect(err, nil)
