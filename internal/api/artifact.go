@@ -47,6 +47,8 @@ type StoredArtifact struct {
 	Artifact model.Artifact `json:"artifact"`
 	// Keys need not all exist.
 	Keys []string `json:"keys"`
+	// Seal opens those under a shared key that hold a secret.
+	Seal []byte `json:"seal,omitempty"`
 }
 
 // getArtifact serves only our own blobs: any other location would be fetched with stile's rights, not the caller's.
@@ -85,7 +87,13 @@ func (s *server) describeArtifact(ctx context.Context, a model.Artifact, reach a
 	if err != nil {
 		return nil, err
 	}
-	content, err := json.Marshal(StoredArtifact{a, keys})
+	stored := StoredArtifact{Artifact: a, Keys: keys}
+	if a.Location.Blob == nil {
+		if stored.Seal, err = artifact.DeriveKey(ctx, s.Service.Journals().Key); err != nil {
+			return nil, err
+		}
+	}
+	content, err := json.Marshal(stored)
 	return stream(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("ETag", `"`+codec.Hash(content)+`"`)
@@ -97,8 +105,7 @@ func (s *server) describeArtifact(ctx context.Context, a model.Artifact, reach a
 func (s *server) sendSealed(ctx context.Context, a model.Artifact) (*huma.StreamResponse, error) {
 	blobs := s.Service.Journals().Blobs
 	if _, links := blobs.(presigner); links && a.Location.Blob.Size > rangeBytes {
-		const message = "the artifact %q holds a secret, so it is stored sealed, and is too large to open here; fetch it with stile cp"
-		return nil, runs.Errorf(runs.ErrConflict, message, a.Name)
+		return nil, tooLargeToOpen(a)
 	}
 	file, err := artifact.New(artifact.Config{Blobs: blobs}).Export(ctx, a)
 	if err != nil {
@@ -107,10 +114,20 @@ func (s *server) sendSealed(ctx context.Context, a model.Artifact) (*huma.Stream
 	return s.sendFile(a.Name, file), nil
 }
 
+func tooLargeToOpen(a model.Artifact) error {
+	const message = "the artifact %q holds a secret, so it is stored sealed, and is too large to open here; fetch it with stile cp"
+	return runs.Errorf(runs.ErrConflict, message, a.Name)
+}
+
 // sendShared makes one file of what lies under a key. To be linked to, that has to be a blob, which goes with the run.
 func (s *server) sendShared(ctx context.Context, run string, a model.Artifact) (*huma.StreamResponse, error) {
 	blobs := s.Service.Journals().Blobs
-	file, err := artifact.New(artifact.Config{Blobs: blobs}).Export(ctx, a)
+	sealed := false
+	opener := codec.LazyKey(func(ctx context.Context) ([]byte, error) {
+		sealed = true
+		return artifact.DeriveKey(ctx, s.Service.Journals().Key)
+	})
+	file, err := artifact.New(artifact.Config{Blobs: blobs, Key: opener}).Export(ctx, a)
 	if errors.Is(err, artifact.ErrNotFound) {
 		return nil, runs.Errorf(runs.ErrNotFound, "%v", err)
 	} else if err != nil {
@@ -119,7 +136,13 @@ func (s *server) sendShared(ctx context.Context, run string, a model.Artifact) (
 	if _, links := blobs.(presigner); !links {
 		return s.sendFile(a.Name, file), nil
 	}
+	if size, err := file.Seek(0, io.SeekEnd); sealed && err == nil && size <= rangeBytes {
+		return s.sendFile(a.Name, file), nil
+	}
 	defer file.Close()
+	if sealed { // No copy of it may be stored in the clear.
+		return nil, tooLargeToOpen(a)
+	}
 	id, err := s.Service.Resolve(ctx, run)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/awsconfig"
 	"github.com/stile-workflows/stile/internal/blob"
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/secret"
 )
@@ -24,6 +25,8 @@ var ErrNotFound = errors.New("not found")
 // Config is what a Mover needs. Only Blobs is required.
 type Config struct {
 	Blobs blob.Store
+	// Key, from KeyUnder, seals and opens what holds a secret under a key that all runs share.
+	Key *codec.Key
 	// Transport, if set, makes every connection to a host that an artifact names,
 	// git's too. Nil is http.DefaultTransport, and lets git connect by itself.
 	Transport *http.Transport
@@ -56,6 +59,8 @@ type transfer struct {
 	secrets *secret.Masker
 	// network is the transfer's own copy of the Transport.
 	network *http.Transport
+	// confidential is set while an artifact is saved that is to be sealed.
+	confidential bool
 }
 
 func (m *Mover) begin(secrets secret.Source) *transfer {

@@ -20,11 +20,25 @@ type header struct {
 	Content  model.BlobLocation `cbor:"1,keyasint"`
 	Mode     fs.FileMode        `cbor:"2,keyasint"`
 	Modified model.Instant      `cbor:"3,keyasint"`
+	// Seal, itself sealed with the Config's Key, opens content that is encrypted.
+	Seal []byte `cbor:"4,keyasint,omitempty"`
 }
 
 const lengthBytes = 2
 
-func (t *transfer) putObject(ctx context.Context, key string, h header, content *io.SectionReader) (err error) {
+func (t *transfer) putObject(ctx context.Context, key string, h header, content *io.SectionReader) error {
+	if !t.confidential || !h.Mode.IsRegular() {
+		return t.writeObject(ctx, key, h, content)
+	}
+	return t.encrypt(ctx, content, func(seal string, sealed *io.SectionReader) (err error) {
+		if h.Seal, err = codec.Seal(ctx, t.Key, &seal); err != nil {
+			return err
+		}
+		return t.writeObject(ctx, key, h, sealed)
+	})
+}
+
+func (t *transfer) writeObject(ctx context.Context, key string, h header, content *io.SectionReader) (err error) {
 	if h.Content, err = describe(ctx, key, content); err != nil {
 		return err
 	}
@@ -75,8 +89,14 @@ func (t *transfer) getObject(ctx context.Context, key string, use func(h header,
 	case !strings.EqualFold(h.Content.Key, key): // A laptop's file system may not tell the cases apart.
 		return codec.Damaged("the blob %q holds %q", key, h.Content.Key)
 	}
+	var seal string
+	if len(h.Seal) > 0 {
+		if err := codec.Open(ctx, t.Key, h.Seal, &seal); err != nil {
+			return err
+		}
+	}
 	content := stoppable{ctx, codec.Checked(body, h.Content)}
-	return finish(content, use(h, content))
+	return finish(content, use(h, crypt(content, seal)))
 }
 
 func readHeader(body io.Reader) (h header, err error) {

@@ -49,6 +49,7 @@ func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Arti
 	if l.Secrets, err = source.secretsIn(ctx, given); err != nil {
 		return err
 	}
+	t.confidential = a.Confidential || len(l.Secrets) > 0
 	if saved.Archive == model.ArchiveNone && isFolder(source.hostPath) {
 		switch {
 		case l.HTTP != nil:
@@ -68,8 +69,11 @@ func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Arti
 	if err != nil {
 		return err
 	}
-	if l.Blob != nil && (a.Confidential || len(l.Secrets) > 0) {
-		return t.putSealed(ctx, l.Blob, body)
+	if l.Blob != nil && t.confidential {
+		return t.encrypt(ctx, body, func(seal string, sealed *io.SectionReader) error {
+			l.Blob.Seal = seal
+			return t.putBlob(ctx, l.Blob, sealed)
+		})
 	}
 	return t.upload(ctx, l, body)
 }

@@ -3,6 +3,7 @@ package artifact
 import (
 	"bytes"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/secret"
 )
 
 func TestFoldersUnderOneKeyMerge(t *testing.T) {
@@ -114,4 +116,33 @@ func TestExport(t *testing.T) {
 		must(t, errors.Join(receiveBlob(t.Context(), body, model.ArchiveNone, dest), file.Close()))
 		content.check(t, dest)
 	}
+}
+
+func TestASecretUnderAKeyIsSealed(t *testing.T) {
+	r := newRig(t)
+	r.mover.config.Key = KeyUnder(codec.KeyOf([]byte("the home's")))
+	r.secrets = secret.NewMasker(testSecrets, "hunter2")
+	content := files{"d/login": "ada:hunter2", "link": "-> d/login"}
+	r.fetch(r.save(shared("folder", model.ArchiveNone), content), content)
+	r.fetch(shared("folder/d/login", model.ArchiveNone), files{".": "ada:hunter2"})
+	packed := shared("packed", model.ArchiveTar)
+	packed.CompressionLevel = new(0)
+	r.fetch(r.save(packed, content), content)
+
+	keys, err := r.mover.config.Blobs.List(t.Context(), sharedKey("").stem())
+	must(t, err)
+	if len(keys) == 0 {
+		t.Fatal("nothing is stored")
+	}
+	for _, key := range keys {
+		body, err := r.mover.config.Blobs.Get(t.Context(), key)
+		must(t, err)
+		stored, err := io.ReadAll(body)
+		must(t, errors.Join(err, body.Close()))
+		if bytes.Contains(stored, []byte("hunter2")) {
+			t.Errorf("%s has the secret in the clear", key)
+		}
+	}
+	r.mover.config.Key = KeyUnder(codec.KeyOf([]byte("another's")))
+	r.refuse(packed, "another key")
 }

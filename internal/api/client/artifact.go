@@ -13,6 +13,7 @@ import (
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/artifact"
 	"github.com/stile-workflows/stile/internal/blob"
+	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
@@ -32,7 +33,7 @@ func (c *Client) FetchArtifact(ctx context.Context, name string, ref runs.Artifa
 		return fmt.Errorf("%s named an artifact that it does not keep", c.endpoint)
 	}
 	blobs.keys = stored.Keys
-	return artifact.New(artifact.Config{Blobs: blobs}).Fetch(ctx, stored.Artifact, nil, path)
+	return artifact.New(artifact.Config{Blobs: blobs, Key: codec.KeyOf(stored.Seal)}).Fetch(ctx, stored.Artifact, nil, path)
 }
 
 // artifactBlobs is as much of the server's blob store as a Mover needs to fetch one artifact.
