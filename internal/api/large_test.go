@@ -157,8 +157,17 @@ func TestASealedArtifactIsOpenedButNeverLinkedTo(t *testing.T) {
       command: [sh, -c, 'echo "$TOKEN" > small; seq 600000 | cat small - > big']
       env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: shop, key: token}}}]
     outputs:
-      artifacts: [{name: small, path: small, archive: {none: {}}}, {name: big, path: big, archive: {none: {}}}]`)
+      artifacts:
+      - {name: small, path: small, archive: {none: {}}}
+      - {name: big, path: big, archive: {none: {}}}
+      - {name: small-shared, path: small, archive: {none: {}}, s3: {key: small}}
+      - {name: big-shared, path: big, archive: {none: {}}, s3: {key: big}}`)
 	r.await("w", ended)
+	path := filepath.Join(t.TempDir(), "copy")
+	r.must(r.FetchArtifact(t.Context(), "w", runs.ArtifactRef{NodeRef: runs.NodeRef{Node: "w"}, Name: "small-shared"}, path))
+	if text, _ := os.ReadFile(path); string(text) != "hunter2\n" {
+		t.Errorf("the copy is %q", text)
+	}
 	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=big", "", "Range", "bytes=0-9"), 206, "hunter2\n1\n")
 	if described := r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=big&blobs=true", ""), 200); strings.Contains(described.text, "hunter2") {
 		t.Errorf("its description is %s", described.text)
@@ -172,6 +181,8 @@ func TestASealedArtifactIsOpenedButNeverLinkedTo(t *testing.T) {
 	r.url = linker.URL
 	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=small", "", "Authorization", "Bearer secret"), 200, "hunter2\n")
 	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=big", "", "Authorization", "Bearer secret"), 409, "stile cp")
+	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=small-shared", "", "Authorization", "Bearer secret"), 200, "hunter2\n")
+	r.expect(r.call("GET /v1/runs/w/artifact?node=w&name=big-shared", "", "Authorization", "Bearer secret"), 409, "stile cp")
 }
 
 // A long log, many short ones, a step whose handler outlasts it, and an approval before the last.

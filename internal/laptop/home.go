@@ -119,11 +119,12 @@ func Open(config Config) (*Home, error) {
 	}
 	blobs, aws := folder.New(filepath.Join(dir, "blobs")), awsconfig.Lazy()
 	live := &liveLogs{blobs: blobs, output: config.Output}
+	storage := record.Sealed(record.Storage{Store: db, Blobs: blobs}, keyFileOf(dir, config.Environ))
 	h := &Home{
-		runs:      journal.New(record.Sealed(record.Storage{Store: db, Blobs: blobs}, keyFileOf(dir, config.Environ))),
+		runs:      journal.New(storage),
 		locks:     runLocks(filepath.Join(dir, "locks")),
 		secrets:   secret.Local(config.Environ, filepath.Join(dir, "secrets")),
-		artifacts: artifact.New(artifact.Config{Blobs: blobs, AWS: aws, TempDir: work}),
+		artifacts: artifact.New(artifact.Config{Blobs: blobs, Key: artifact.KeyUnder(storage.Key), AWS: aws, TempDir: work}),
 		live:      live,
 		observe:   live.tidying(config.Observe),
 		failed:    config.Failed,

@@ -42,6 +42,8 @@ type Job struct {
 	Put map[string]string `json:"put"`
 	// Post maps prefixes to the forms that store any key under them.
 	Post map[string]blob.Form `json:"post,omitempty"`
+	// ArtifactKey is for a task with an artifact under a key that all runs share, which may be sealed.
+	ArtifactKey []byte `json:"artifactKey,omitempty"`
 	// EndBy is when the caller stops waiting.
 	EndBy model.Instant `json:"endBy"`
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/artifact"
+	"github.com/stile-workflows/stile/internal/artifact/location"
 	"github.com/stile-workflows/stile/internal/blob"
 	"github.com/stile-workflows/stile/internal/cloud/stack"
 	"github.com/stile-workflows/stile/internal/codec"
@@ -61,6 +62,11 @@ func (p Packer) RequestWithoutSecrets(ctx context.Context, task *model.Task, end
 	if job.Post, err = presign(ctx, p.Bucket.PresignPost, writes.Prefixes, ttl); err != nil {
 		return request, err
 	}
+	if slices.ContainsFunc(slices.Concat(task.Inputs, task.Artifacts), isShared) {
+		if job.ArtifactKey, err = artifact.DeriveKey(ctx, p.Key); err != nil {
+			return request, err
+		}
+	}
 	if request.Key, err = p.Key.Derive(ctx, task.BlobPrefix()); err != nil {
 		return request, err
 	}
@@ -74,6 +80,8 @@ func (p Packer) RequestWithoutSecrets(ctx context.Context, task *model.Task, end
 	}
 	return request, err
 }
+
+func isShared(a model.Artifact) bool { return a.Location != nil && location.IsShared(a.Location) }
 
 // keys lists all of stile's blobs that an attempt may read, and all that it may write.
 func (p Packer) keys(ctx context.Context, task *model.Task) (reads []string, writes artifact.Reach, err error) {

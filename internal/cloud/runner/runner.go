@@ -99,6 +99,7 @@ func execute(ctx context.Context, j *job.Job, config pod.Config, artifacts artif
 	transport := stack.Transport()
 	defer transport.CloseIdleConnections()
 	artifacts.Blobs, artifacts.Transport = config.Blobs, transport
+	artifacts.Key = codec.KeyOf(j.ArtifactKey)
 	config.Artifacts = artifact.New(artifacts)
 	pods := pod.New(config)
 	defer pods.Close()
