@@ -39,6 +39,11 @@ With an endpoint those files are sent, and the run takes place there.`,
   stile play site.yml -i hosts.ini --detach --endpoint https://stile.example.com`,
 		Args: arguments, ValidArgsFunction: completeFiles,
 		RunE: func(command *cobra.Command, args []string) error {
+			if !command.Flags().Changed("forks") {
+				f.options.Forks = 0 // so that ansible.cfg may set them
+			} else if f.options.Forks < 1 {
+				return refuse("--forks must be at least 1")
+			}
 			submission, err := f.read(args[0])
 			if err != nil {
 				return err
@@ -73,9 +78,6 @@ func (f *playFlags) register(command *cobra.Command) {
 
 // read makes the submission of the playbook at a path. Its warnings come with the receipt.
 func (f *playFlags) read(path string) (s runs.Submission, err error) {
-	if f.options.Forks < 1 {
-		return s, refuse("--forks must be at least 1")
-	}
 	s.Name, s.Key = f.name, f.key
 	if s.Labels, err = runs.ReadLabels("--labels", f.labels); err != nil {
 		return s, err

@@ -37,7 +37,7 @@ type Options struct {
 	// Inventories are files, folders, or hosts with commas. An extra variable is NAME=VALUE, JSON or @FILE.
 	Inventories []string `json:"Inventories"`
 	ExtraVars   []string `json:"ExtraVars"`
-	// Forks caps the hosts that take a task at once; 0 is 5.
+	// Forks caps the hosts that take a task at once; 0 is ansible.cfg's number, or else 5.
 	Forks int `json:"Forks"`
 	// Limit is a host pattern, or @FILE with one on each line.
 	Limit    string   `json:"Limit"`
@@ -50,6 +50,7 @@ type Options struct {
 type compiler struct {
 	*source.Reader
 	options   Options
+	config    config
 	inventory *inventory.Inventory
 	program   *model.Program
 	jinja     jinja.Cache
@@ -75,10 +76,12 @@ func Compile(files fs.FS, file string, options Options) (*model.Program, []model
 }
 
 func compile(files fs.FS, file string, options Options) *compiler {
-	options.Forks = cmp.Or(options.Forks, defaultForks)
 	c := &compiler{Reader: source.New(files, options.Dir), options: options, included: map[string]string{}, searched: map[int]bool{}}
 	file, c.Env = c.Abs(file), options.Env
 	c.rootDir = path.Dir(file)
+	c.readConfig(files)
+	c.options.Forks = cmp.Or(c.options.Forks, defaultForks)
+	options = c.options
 	c.program = &model.Program{
 		GenerateName: runName(file) + "-", Templates: map[string]*model.Template{},
 		Playbook: c.Playbook, Parallelism: options.Forks, MaxDepth: maxDepth,

@@ -28,7 +28,7 @@ func Gather(files fs.FS, file string, options Options) (*Gathered, []model.Probl
 		return nil, c.Problems()
 	}
 	options.Env = maps.Clone(options.Env)
-	maps.DeleteFunc(options.Env, func(name, _ string) bool { return c.Playbook.Env[name] == nil })
+	maps.DeleteFunc(options.Env, func(name, _ string) bool { return c.Playbook.Env[name] == nil && !slices.Contains(c.config.env, name) })
 	gathered := &Gathered{File: file, Options: options, Folders: slices.Sorted(maps.Keys(c.Used.Folders)), Modes: c.Playbook.Modes}
 	for _, name := range slices.Sorted(maps.Keys(c.Used.Files)) {
 		gathered.Files = append(gathered.Files, model.File{Name: name, Data: c.Used.Files[name]})

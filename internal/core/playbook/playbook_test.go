@@ -457,9 +457,8 @@ func TestPlaybookWarnings(t *testing.T) {
 	for text, want := range map[string]string{
 		"- {hosts: a, hosts: web}": "this value replaces the one on line 1",
 		"- {hosts: wbe}":           `the play is skipped; did you mean "web"?`,
-		"- {hosts: web, tasks: [{include_tasks: gone.yml, when: false}]}":          `"gone.yml" was not found`,
-		"- {hosts: web, tasks: [{copy: {src: gone, dest: a}}]}":                    `"gone" was not found`,
-		"- {hosts: web, roles: [a]}\n-- roles/a/meta/argument_specs.yml --\nx: {}": "are not checked",
+		"- {hosts: web, tasks: [{include_tasks: gone.yml, when: false}]}": `"gone.yml" was not found`,
+		"- {hosts: web, tasks: [{copy: {src: gone, dest: a}}]}":           `"gone" was not found`,
 	} {
 		if program, problems := compileSite(text); program == nil || !strings.Contains(fmt.Sprint(problems), want) {
 			t.Errorf("%q gives %v, want %q", text, problems, want)

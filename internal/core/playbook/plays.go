@@ -59,7 +59,7 @@ func (c *compiler) importPlaybook(n, target *document.Node, dir string, from imp
 
 func (c *compiler) play(n *document.Node, dir string, from imported) model.Call {
 	pattern := c.hostPattern(n)
-	key, keywords := c.newKey(), c.keywords(n, "a play", playKeywords)
+	key, keywords := c.newKey(), c.config.keywords.With(c.keywords(n, "a play", playKeywords))
 	if len(from.when) > 0 {
 		keywords.Set("when", from.when)
 	}
@@ -132,7 +132,7 @@ func (c *compiler) hostPattern(n *document.Node) string {
 }
 
 func (c *compiler) gatherFacts(n *document.Node, in context) []model.Call {
-	gather := true
+	gather := !c.config.explicitFacts
 	if at := n.Get("gather_facts"); at != nil {
 		value, err := c.static(jinja.FromYAML(at), in.layers)
 		var ok bool

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/core/document"
 	"github.com/stile-workflows/stile/internal/core/playbook/jinja"
+	"github.com/stile-workflows/stile/internal/core/playbook/play"
 	"github.com/stile-workflows/stile/internal/core/playbook/source"
 	"github.com/stile-workflows/stile/internal/model"
 )
@@ -21,6 +22,8 @@ type role struct {
 	// defaults and vars are from its folder; given and params from the mention.
 	defaults, vars, given, params []int
 	dependencies                  []*role
+	// spec describes its arguments, if anything does.
+	spec *document.Node
 	// identity is the same for the mentions that run only once between them.
 	identity string
 }
@@ -76,14 +79,15 @@ func (c *compiler) readMention(r *role, n *document.Node) {
 
 func (c *compiler) readMeta(r *role, in context, chain []string) {
 	for _, file := range c.Named(path.Join(r.dir, "meta/argument_specs")) {
-		c.Warnf(c.YAML(file, nil), "the arguments of the role %q are not checked against this file; use assert", r.name)
+		r.spec = c.YAML(file, nil).Get("argument_specs").Get("main")
 	}
 	for _, file := range c.Named(path.Join(r.dir, "meta/main")) {
 		meta := c.YAML(file, nil)
 		if !c.Map(meta, "a role's meta") {
 			continue
 		}
-		c.keywords(meta.Without("dependencies", "allow_duplicates", "galaxy_info"), "a role's meta", nil)
+		c.keywords(meta.Without("dependencies", "allow_duplicates", "galaxy_info", "argument_specs"), "a role's meta", nil)
+		r.spec = cmp.Or(r.spec, meta.Get("argument_specs").Get("main"))
 		if repeats, _ := jinja.Bool(jinja.FromYAML(meta.Get("allow_duplicates"))); repeats {
 			r.identity = ""
 		}
@@ -98,6 +102,7 @@ func distinguishesRoles(keyword string) bool {
 
 func (c *compiler) findRole(name string, at *document.Node, in context, chain []string) string {
 	bases := []string{path.Join(in.play.dir, "roles"), path.Join(c.rootDir, "roles")}
+	bases = append(bases, c.config.rolesPath...)
 	if len(chain) > 0 {
 		bases = append(bases, path.Dir(chain[len(chain)-1]))
 	}
@@ -177,7 +182,7 @@ func (r *role) enter(c *compiler, in context) (*model.Part, context) {
 func (c *compiler) runRoles(roles []*role, in context) (calls []model.Call) {
 	for _, r := range roles {
 		part, inner := r.enter(c, in)
-		dependencies, own := c.runRoles(r.dependencies, inner), c.roleFiles(r, inner)
+		dependencies, own := c.runRoles(r.dependencies, inner), append(c.checkArguments(r), c.roleFiles(r, inner)...)
 		if len(dependencies) == 0 {
 			part.Once = r.identity
 		} else {
@@ -186,6 +191,18 @@ func (c *compiler) runRoles(roles []*role, in context) (calls []model.Call) {
 		calls = append(calls, c.nest(r.name, part, own)...)
 	}
 	return calls
+}
+
+// checkArguments makes the task with which Ansible starts a role that has a spec.
+func (c *compiler) checkArguments(r *role) []model.Call {
+	if r.spec == nil || !c.selects([]string{"always"}) {
+		return nil
+	}
+	options, _ := jinja.FromYAML(r.spec.Get("options")).(*jinja.Dict)
+	part := &model.Part{
+		Kind: model.PartTask, Name: "Validating arguments against arg spec 'main'", Where: r.spec.Where(), Module: play.CheckArguments, Args: encode(options),
+	}
+	return []model.Call{c.onEachHost(part, nil)}
 }
 
 func (c *compiler) roleFiles(r *role, in context) (calls []model.Call) {

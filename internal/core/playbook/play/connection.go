@@ -12,6 +12,13 @@ import (
 	"github.com/stile-workflows/stile/internal/model"
 )
 
+// The keywords that only ansible.cfg gives a play.
+const (
+	KeyFile = "private_key_file"
+	// Rerouted names a setting with which ssh would reach another host or user.
+	Rerouted = "rerouted"
+)
+
 // settings reads a host's connection variables, and keeps the faults.
 type settings struct {
 	*evaluator
@@ -76,6 +83,9 @@ func (e *evaluator) connect(m *model.Module) (err error) {
 	if m.Connection, err = e.connection(s.text); err != nil {
 		return err
 	}
+	if setting := e.keyword(Rerouted); setting != nil && !m.Connection.Local {
+		return fmt.Errorf("%s in ansible.cfg changes how the host is reached, which is not supported; use ansible_host, ansible_port and ansible_user", setting)
+	}
 	return s.err
 }
 
@@ -92,7 +102,7 @@ func (e *evaluator) connection(read func(keyword string, variables ...string) st
 	}
 	c.Address = read("", "ansible_ssh_host", "ansible_host")
 	c.User = read("remote_user", "ansible_ssh_user", "ansible_user")
-	c.KeyFile = read("", "ansible_ssh_private_key_file", "ansible_private_key_file")
+	c.KeyFile = read(KeyFile, "ansible_ssh_private_key_file", "ansible_private_key_file")
 	c.KnownHostsFile, c.Secret = read("", "stile_known_hosts_file"), read("", "stile_ssh_secret")
 	if port := read("port", "ansible_ssh_port", "ansible_port"); port != "" {
 		if c.Port, err = strconv.Atoi(port); err != nil {

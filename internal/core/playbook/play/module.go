@@ -34,6 +34,10 @@ func (e *evaluator) act() (*model.Module, outcome, error) {
 	if e.target, err = e.delegate(); err != nil {
 		return nil, outcome{}, err
 	}
+	if e.task().Module == CheckArguments {
+		result, err := e.checkArguments()
+		return nil, outcome{result: result}, err
+	}
 	args, err := e.arguments()
 	if err != nil {
 		return nil, outcome{}, err
