@@ -31,7 +31,7 @@ type config struct {
 // keywordOfSetting has the settings that are the default of a keyword.
 var keywordOfSetting = map[string]string{
 	"defaults.remote_user": "remote_user", "defaults.remote_port": "port", "defaults.transport": "connection",
-	"defaults.any_errors_fatal": "any_errors_fatal", "defaults.no_log": "no_log",
+	"defaults.any_errors_fatal": "any_errors_fatal", "defaults.no_log": "no_log", "defaults.ansible_managed": play.Managed,
 	"privilege_escalation.become": "become", "privilege_escalation.become_user": "become_user",
 	"privilege_escalation.become_method": "become_method",
 }

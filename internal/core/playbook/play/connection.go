@@ -15,6 +15,7 @@ import (
 // The keywords that only ansible.cfg gives a play.
 const (
 	KeyFile = "private_key_file"
+	Managed = "ansible_managed"
 	// Rerouted names a setting with which ssh would reach another host or user.
 	Rerouted = "rerouted"
 )
