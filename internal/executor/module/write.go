@@ -75,8 +75,9 @@ func (t *copyTask) write(ctx context.Context, p part, now entry, want attributes
 		suffix = path.Ext(now.path)
 	}
 	temporary := steps.temporary(now.path, suffix)
-	if now.is(kindRegular) { // Its ACL, extended attributes and SELinux label, where cp is GNU's.
-		steps.addf(`(umask 077; cp --attributes-only --preserve=all --no-preserve=ownership,timestamps %[1]s %[2]s; `+
+	if now.is(kindRegular) { // Its ACL, extended attributes and SELinux label, by GNU's cp or else by the attr tools.
+		steps.addf(`(umask 077; cp --attributes-only --preserve=all --no-preserve=ownership,timestamps %[1]s %[2]s || `+
+			`{ : >%[2]s; getfattr -d -m - -e hex %[1]s | grep '^[a-z]*\.' | while IFS== read -r name value; do setfattr -n "$name" -v "$value" %[2]s; done; }; `+
 			`chmod 600 %[2]s) 2>/dev/null || :`, now.path, temporary)
 	}
 	if p.source.exists() {
