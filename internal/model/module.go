@@ -14,6 +14,10 @@ type Module struct {
 	// Files is what a copy writes, in place of its src or content.
 	Files []ModuleFile `json:"files,omitempty"`
 
+	// Watch has the carried files and folders, for a local task. If it changes any, the Detail
+	// of its result's Record is a JSON map of RewrittenFile, by path.
+	Watch []string `json:"watch,omitempty"`
+
 	Connection Connection        `json:"connection,omitzero"`
 	Env        map[string]string `json:"env,omitempty"`
 	// BecomeUser, if set, is whom sudo runs it as.

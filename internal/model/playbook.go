@@ -21,10 +21,26 @@ type Playbook struct {
 	Parts map[string]*Part `json:"parts"`
 	// Files holds what tasks may copy or render, by absolute path.
 	Files map[string][]byte `json:"files,omitempty"`
+	// Sources are the files and the folders that Files were taken from.
+	Sources []string `json:"sources,omitempty"`
 	// Modes has the permissions of those among them that a task is to preserve.
 	Modes map[string]uint32 `json:"modes,omitempty"`
 	// Env has the environment variables that it looks up, as they were at submission. One that was not set is nil.
 	Env map[string]*string `json:"env,omitempty"`
+}
+
+// MaxRewrittenBytes bounds the carried files that one task may give a new content.
+const MaxRewrittenBytes = 2 << 20
+
+// RewrittenFile is a carried file as a local task left it.
+type RewrittenFile struct {
+	// At is when it was read, in nanoseconds of Unix time.
+	At int64 `json:"at"`
+	// Digest is its SHA-256, or empty if it is gone.
+	Digest   string `json:"digest,omitempty"`
+	Data     []byte `json:"data,omitempty"`
+	Mode     uint32 `json:"mode,omitempty"`
+	TooLarge bool   `json:"tooLarge,omitempty"`
 }
 
 // InventoryHost is a host with its variables, and those of its groups.

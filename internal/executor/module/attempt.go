@@ -52,11 +52,13 @@ func (e *Executor) newAttempt(task *model.Task) *attempt {
 
 func (a *attempt) perform(ctx context.Context) model.Result {
 	var found fields
+	rewritten := watch(a.module.Watch)
 	result := call.Within(ctx, a.task.Timeout, func(ctx context.Context) (result model.Result) {
 		found, result = a.run(ctx)
 		return result
 	})
 	a.describe(&result, found)
+	result.Outputs.Record = rewritten()
 	a.log.Store(ctx, a.executor.config.Blobs, &result)
 	return result
 }

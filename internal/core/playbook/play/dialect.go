@@ -45,6 +45,8 @@ type Dialect struct {
 	hosts    map[string]*host
 	groups   *jinja.Dict
 	cache    jinja.Cache
+	// rewritten has the carried files that tasks have changed.
+	rewritten map[string]model.RewrittenFile
 	// places has those of the nodes that have children.
 	places map[model.NodeID]*place
 	// latest is the serial group of the last leaf that ended.

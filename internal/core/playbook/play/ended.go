@@ -17,6 +17,7 @@ func (d *Dialect) Ended(at reconcile.Site) {
 	}
 	p, o := d.placeOf(at), outcomeOf(&n.Status)
 	o.at, o.kept, d.latest = n.ID, n.Kept, p.serial
+	d.rewrite(o.Rewritten)
 	if p.host.latest = o.detail; o.Again {
 		return
 	}

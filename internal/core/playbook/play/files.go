@@ -24,6 +24,10 @@ func (e *evaluator) findFile(kind, name string) (string, error) {
 }
 
 func (e *evaluator) checkReadable(file string) error {
+	if e.rewritten[file].TooLarge {
+		return fmt.Errorf("an earlier task wrote %s, and with it more than the %d MiB that a run takes in; make it before the run, or use remote_src: true",
+			file, model.MaxRewrittenBytes>>20)
+	}
 	if vault.Encrypted(e.playbook.Files[file]) {
 		return vault.Refuse(file)
 	}

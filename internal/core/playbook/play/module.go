@@ -172,6 +172,9 @@ func (e *evaluator) include(name string) (outcome, error) {
 func (e *evaluator) module(name string, args *jinja.Dict) (*model.Module, error) {
 	m := &model.Module{Name: name, NoLog: e.hides()}
 	err := e.connect(m)
+	if m.Connection.Local && !builtin.Named(name).ReadOnly {
+		m.Watch = e.playbook.Sources
+	}
 	if err == nil {
 		m.Env, err = e.environment()
 	}
@@ -222,12 +225,21 @@ func (e *evaluator) template(args *jinja.Dict) ([]model.ModuleFile, error) {
 	e.templateDirs = []string{path.Dir(file)}
 	local := jinja.NewDict("template_path", file, "template_fullpath", file, "template_destpath", args.At("dest"))
 	if _, _, ok := e.find("ansible_managed"); !ok {
-		local.Set("ansible_managed", "Ansible managed")
+		local.Set("ansible_managed", e.managed())
 	}
 	if text, err = e.with(local).RenderFile(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return []model.ModuleFile{{Name: path.Base(file), Data: []byte(text), Mode: e.playbook.Modes[file]}}, nil
+}
+
+// managed is the variable ansible_managed, which ansible.cfg may set.
+func (e *evaluator) managed() jinja.Value {
+	text, _ := e.keyword(Managed).(string)
+	if strings.ContainsAny(text, "{%") {
+		return jinja.Undefined{Reason: "ansible_managed in ansible.cfg has a field or a time, which is not supported; set it as a variable"}
+	}
+	return cmp.Or(text, "Ansible managed")
 }
 
 func isTrue(value jinja.Value) bool {

@@ -23,6 +23,8 @@ type detail struct {
 	// Notify has the keys of the handlers that it notified.
 	Notify  []string   `json:"notify,omitempty"`
 	Include *inclusion `json:"include,omitempty"`
+	// Rewritten has the carried files that it changed.
+	Rewritten map[string]model.RewrittenFile `json:"rewritten,omitempty"`
 	// Again marks an attempt that another follows, Delay seconds later.
 	Again bool    `json:"again,omitempty"`
 	Delay float64 `json:"delay,omitempty"`

@@ -238,6 +238,7 @@ func (e *evaluator) record(o outcome, reported model.Result) model.Result {
 		result.Log, result.Outputs.Result = nil, nil
 	}
 	record := &model.HostRecord{Host: e.host.Name}
+	o.Rewritten = e.rewrittenBy(reported.Outputs.Record)
 	if text := marshal(o.detail); text != "{}" {
 		record.Detail = text
 	}

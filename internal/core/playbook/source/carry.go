@@ -64,6 +64,9 @@ func (r *Reader) Carry(at *document.Node, name string, withModes bool) (vaulted 
 	if r.IsFile(name) {
 		files = []string{name}
 	}
+	if at, known := slices.BinarySearch(r.Playbook.Sources, name); !known {
+		r.Playbook.Sources = slices.Insert(r.Playbook.Sources, at, name)
+	}
 	for _, file := range files {
 		if info, err := fs.Stat(r.fs, inFS(file)); withModes && err == nil {
 			r.Playbook.Modes[file] = uint32(info.Mode().Perm())
