@@ -45,7 +45,7 @@ func (g *flow) leaf(global string) string {
 	case g.chance(0.15):
 		template["retryStrategy"] = object{"limit": 1}
 		ending = g.pick("", "exit {{= retries == '0' ? 1 : 0 }}")
-	case g.chance(0.15):
+	case g.chance(0.16):
 		g.memoize(template)
 	}
 	write := fmt.Sprintf("write out %d<{{inputs.parameters.v}}>", len(g.templates))

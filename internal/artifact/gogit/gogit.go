@@ -48,7 +48,7 @@ func isMissing(err error) bool {
 }
 
 func clone(ctx context.Context, c artifact.Checkout) (*git.Repository, error) {
-	options := &git.CloneOptions{URL: c.Repo, Depth: int(c.Depth), SingleBranch: c.SingleBranch}
+	options := &git.CloneOptions{URL: c.Repo, Depth: c.Depth, SingleBranch: c.SingleBranch}
 	if c.Branch != "" {
 		options.ReferenceName = plumbing.NewBranchReferenceName(strings.TrimPrefix(c.Branch, "refs/heads/"))
 	}

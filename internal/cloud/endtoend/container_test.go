@@ -54,8 +54,9 @@ func (e *ecs) fileSystem(id string) string { return filepath.Join(e.dir, id) }
 
 // create returns the command that runs a container, with its image in a root of its own.
 func (e *ecs) create(ctx context.Context, k *task, c containerDefinition, volumes map[string]string) (*exec.Cmd, error) {
-	args, env, err := e.loaderRoot(), []string{"PATH=/usr/bin:/bin"}, error(nil)
+	args, env := e.loaderRoot(), []string{"PATH=/usr/bin:/bin"}
 	if c.Image != e.loader {
+		var err error
 		if args, env, err = e.imageRoot(ctx, k, c); err != nil {
 			return nil, err
 		}

@@ -156,9 +156,13 @@ func TestECRIsReadAsTheExecutionRole(t *testing.T) {
 	_, digest := registry.Push(t, "etl:v1", forFargate)
 	guarded := l.images.transport
 	l.images.transport = roundTrip(func(r *http.Request) (*http.Response, error) {
-		r = r.Clone(r.Context())
-		r.URL.Scheme, r.URL.Host = "http", registry.Host
-		return guarded.RoundTrip(r)
+		local := r.Clone(r.Context())
+		local.URL.Scheme, local.URL.Host = "http", registry.Host
+		answer, err := guarded.RoundTrip(local)
+		if err == nil {
+			answer.Request = r // or the client would take ECR for a registry without HTTPS
+		}
+		return answer, err
 	})
 	const reference = "123456789012.dkr.ecr.eu-west-1.amazonaws.com/etl:v1"
 	found, login, err := l.images.find(t.Context(), newTask(reference), reference)

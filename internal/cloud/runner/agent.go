@@ -79,7 +79,7 @@ func (a *Agent) run(ctx context.Context) error {
 		return errors.New(result.Message)
 	}
 	ctx = context.WithoutCancel(ctx) // The work is done, so it is worth the time that ECS leaves.
-	reply, err := pack(ctx, &j.Task, blobs, begun.Request.Key, &result)
+	reply, err := pack(ctx, &j.Task, blobs, begun.Key, &result)
 	if err == nil {
 		_, err = a.ask(ctx, job.Report, reply)
 	}

@@ -30,7 +30,7 @@ func (i *installer) awaitHealth(ctx context.Context, objects []kube.Object) erro
 	err := i.awaitEach(watching, objects)
 	stop(nil)
 	<-watched
-	if failure, ok := errors.AsType[*Failure](context.Cause(watching)); ok {
+	if failure, ok := errors.AsType[*StepError](context.Cause(watching)); ok {
 		return failure
 	}
 	return err

@@ -34,21 +34,21 @@ type Step struct {
 	Stdout, Stderr io.Writer
 }
 
-// Failure is why a step failed.
-type Failure struct {
+// StepError is why a step failed.
+type StepError struct {
 	// Code is kubectl's exit code, or model.KubeFinalCode.
 	Code    int
 	Message string
 }
 
-func (f *Failure) Error() string { return f.Message }
+func (f *StepError) Error() string { return f.Message }
 
 // final is a failure that another try would not mend.
 func final(format string, args ...any) error {
-	return &Failure{Code: model.KubeFinalCode, Message: fmt.Sprintf(format, args...)}
+	return &StepError{Code: model.KubeFinalCode, Message: fmt.Sprintf(format, args...)}
 }
 
-// Perform does what the step's Kube says. An error that is no Failure is the Runner's or the disk's.
+// Perform does what the step's Kube says. An error that is no StepError is the Runner's or the disk's.
 func Perform(ctx context.Context, step Step) error {
 	c, action := &client{Step: step, command: step.Cluster.Command}, step.Task.Action.Pod.Kube
 	if len(c.command) == 0 {
@@ -65,7 +65,7 @@ func Perform(ctx context.Context, step Step) error {
 	default:
 		err = c.resource(ctx, action.Resource)
 	}
-	if errors.As(err, new(*Failure)) { // as in Argo, whatever kubectl's own code
+	if errors.As(err, new(*StepError)) { // as in Argo, whatever kubectl's own code
 		return final("%v", err)
 	}
 	return err
@@ -123,7 +123,7 @@ func (c *client) stream(ctx context.Context, input string, stdout, stderr io.Wri
 	if err != nil || code == 0 {
 		return err
 	}
-	return &Failure{Code: code, Message: explain(complaint.String(), code)}
+	return &StepError{Code: code, Message: explain(complaint.String(), code)}
 }
 
 // chatter matches the lines of kubectl's own log, and its warnings.
@@ -138,7 +138,7 @@ func explain(stderr string, code int) string {
 
 // says reports whether kubectl failed with these words. It has no other way to tell its faults apart.
 func says(err error, words ...string) bool {
-	failure, ok := errors.AsType[*Failure](err)
+	failure, ok := errors.AsType[*StepError](err)
 	return ok && slices.ContainsFunc(words, func(w string) bool { return strings.Contains(failure.Message, w) })
 }
 

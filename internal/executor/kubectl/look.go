@@ -76,7 +76,7 @@ func (i *installer) checkUnknown(ctx context.Context, r model.Resource, discover
 	defined, _ := i.call(ctx, "", "get", "customresourcedefinitions",
 		`--output=jsonpath={range .items[*]}{.spec.names.kind}.{.spec.group}{"\n"}{end}`)
 	if slices.Contains(strings.Fields(string(defined)), r.Kind+"."+group) {
-		return &Failure{Code: 1, Message: "the cluster defines " + kube.TypeOf(r) + ", but serves no version of it; have it serve one"}
+		return &StepError{Code: 1, Message: "the cluster defines " + kube.TypeOf(r) + ", but serves no version of it; have it serve one"}
 	}
 	return nil
 }

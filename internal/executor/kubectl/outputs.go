@@ -86,7 +86,7 @@ func (c *client) readOutputs(ctx context.Context, r *request, o *object) error {
 func (c *client) readOutput(ctx context.Context, o *object, output model.ResourceOutput) (string, error) {
 	if output.JSONPath != "" {
 		value, err := c.get(ctx, o, "jsonpath="+output.JSONPath)
-		if failure, ok := errors.AsType[*Failure](err); ok {
+		if failure, ok := errors.AsType[*StepError](err); ok {
 			// kubectl goes on to print the whole object, which may be a Secret.
 			cause, _, _ := strings.Cut(failure.Message, " Printing more information")
 			err = final("jsonPath %s: %s", output.JSONPath, cause)

@@ -57,7 +57,7 @@ func (b *kubeBox) run(ctx context.Context, to streams) (int, error) {
 	}
 	b.step.Stdout, b.step.Stderr = to.stdout, to.stderr
 	err := kubectl.Perform(ctx, b.step)
-	if failure, ok := errors.AsType[*kubectl.Failure](err); ok && ctx.Err() == nil {
+	if failure, ok := errors.AsType[*kubectl.StepError](err); ok && ctx.Err() == nil {
 		return 0, verdict(model.Failed, model.ReasonExitCode, "%v", failure).withCode(failure.Code)
 	}
 	return 0, err
