@@ -25,7 +25,7 @@ linters:
     depguard:
       rules:
         pure-core:
-          files: ["**/engine/**", "**/internal/core/**", "**/internal/model/**", "!$test"]
+          files: ["**/engine/**", "**/engine/lang/**", "**/engine/model/**", "!$test"]
           deny:
             - {pkg: "github.com/aws", desc: the core performs no I/O}
             - {pkg: "modernc.org", desc: the core performs no I/O}
@@ -36,7 +36,7 @@ linters:
             - {pkg: "net/http", desc: the core performs no I/O}
             - {pkg: "crypto/rand", desc: the core takes randomness from the pass}
         rehearsals:
-          files: ["**/internal/rehearsal/**", "**/internal/preview/**", "**/internal/tester/**", "!$test"]
+          files: ["**/engine/rehearsal/**", "**/internal/dryrun/preview/**", "**/internal/dryrun/tester/**", "!$test"]
           deny:
             - {pkg: "os$", desc: plans and tests touch nothing}
             - {pkg: "os/", desc: plans and tests touch nothing}
@@ -44,7 +44,7 @@ linters:
             - {pkg: "net/http", desc: plans and tests touch nothing}
             - {pkg: "github.com/aws", desc: plans and tests touch nothing}
             - {pkg: "github.com/stile-workflows/stile/internal/executor", desc: plans and tests touch nothing}
-            - {pkg: "github.com/stile-workflows/stile/internal/laptop", desc: plans and tests touch nothing}
+            - {pkg: "github.com/stile-workflows/stile/internal/home/laptop", desc: plans and tests touch nothing}
     forbidigo:
       forbid:
         - {pattern: '^time\.(Now|Since|Until|Sleep|After|NewTimer)$', msg: the core takes the time from the pass}
@@ -55,7 +55,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: ^(engine|internal/core|internal/model)/
+        path-except: ^(engine|engine/lang|engine/model)/
 
 formatters:
   enable: [gofmt]

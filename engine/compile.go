@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // File is a YAML or JSON file. Its Name is only for messages.
@@ -51,12 +51,12 @@ type Workflow struct {
 
 // Lint returns the problems of every document in a file, as stile lint does.
 func Lint(file File, options Options) []Problem {
-	return problemsOf(spec.Lint(options.file(file), options.internal()))
+	return problemsOf(argo.Lint(options.file(file), options.internal()))
 }
 
 // Compile compiles the document of a file that stile run would run. The Workflow is nil if any problem is an error.
 func Compile(file File, options Options) (*Workflow, []Problem) {
-	program, problems := spec.Compile(options.file(file), options.internal())
+	program, problems := argo.Compile(options.file(file), options.internal())
 	if program == nil {
 		return nil, problemsOf(problems)
 	}
@@ -67,8 +67,8 @@ func (o Options) file(file File) model.File {
 	return model.File{Name: file.Name, Data: file.Data, Lenient: o.Lenient}
 }
 
-func (o Options) internal() spec.Options {
-	options := spec.Options{Parameters: parametersOf(o.Parameters), Entrypoint: o.Entrypoint}
+func (o Options) internal() argo.Options {
+	options := argo.Options{Parameters: parametersOf(o.Parameters), Entrypoint: o.Entrypoint}
 	for _, file := range o.Library {
 		options.Library = append(options.Library, o.file(file))
 	}

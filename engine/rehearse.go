@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/rehearsal"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/rehearsal"
 )
 
 // Step is one attempt at a script, a container, a request or a function, or a suspend that has no duration.

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/assertions"
 
 	"github.com/stile-workflows/stile/infra"
-	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
 )
 
 // namedInJSON has what once took the construct, and lists far beyond a function's environment.

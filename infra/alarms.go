@@ -6,7 +6,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/stile-workflows/stile/internal/cloud/sweep"
+	"github.com/stile-workflows/stile/internal/home/aws/sweep"
 )
 
 const (

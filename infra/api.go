@@ -13,8 +13,8 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/cloud/gateway"
-	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/gateway"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
 )
 
 const (

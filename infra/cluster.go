@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
 )
 
 // Cluster is the Kubernetes cluster of resource templates and KUDO packages. Only Secret is required.

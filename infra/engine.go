@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 	"github.com/aws/constructs-go/constructs/v10"
 
-	"github.com/stile-workflows/stile/internal/cloud/machine"
-	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/machine"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
 )
 
 // addEngine adds the functions that take runs forward, and the machine that calls them. It returns the worker.

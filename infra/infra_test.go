@@ -20,7 +20,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/stile-workflows/stile/infra"
-	"github.com/stile-workflows/stile/internal/emulator"
+	"github.com/stile-workflows/stile/internal/testkit/emulator"
 )
 
 // newStack returns a stack of another app, and a folder that passes for built functions.

@@ -16,9 +16,9 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/cloud/volume"
-	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/volume"
+	"github.com/stile-workflows/stile/internal/storage/codec"
 )
 
 const (

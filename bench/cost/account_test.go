@@ -15,10 +15,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
-	"github.com/stile-workflows/stile/internal/cloud/gateway"
-	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/emulator"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/home/aws/gateway"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
+	"github.com/stile-workflows/stile/internal/testkit/emulator"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // stepTime is how long the function of every step takes.

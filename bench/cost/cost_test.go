@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/cloud"
-	"github.com/stile-workflows/stile/internal/cloud/machine"
-	"github.com/stile-workflows/stile/internal/cloud/sweep"
-	"github.com/stile-workflows/stile/internal/emulator"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
+	"github.com/stile-workflows/stile/internal/home/aws/machine"
+	"github.com/stile-workflows/stile/internal/home/aws/sweep"
+	"github.com/stile-workflows/stile/internal/storage/store"
+	"github.com/stile-workflows/stile/internal/testkit/emulator"
 )
 
 // shape is a row of the report.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/emulator"
+	"github.com/stile-workflows/stile/internal/testkit/emulator"
 )
 
 // shipped has the binaries that go to AWS. The emulators run others, built for this machine.

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/image"
+	"github.com/stile-workflows/stile/internal/executor/image/cache"
 	"github.com/stile-workflows/stile/internal/executor/pod"
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/image/cache"
-	"github.com/stile-workflows/stile/internal/image/imagetest"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/testkit/imagetest"
 )
 
 // imageFiles is about as many as a full image of Python has.

@@ -8,17 +8,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stile-workflows/stile/internal/blob/folder"
-	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/core"
+	"github.com/stile-workflows/stile/engine/lang"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/driver"
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/executor/pod"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/record"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/store/sqlite"
+	"github.com/stile-workflows/stile/internal/storage/blob/folder"
+	"github.com/stile-workflows/stile/internal/storage/codec"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/record"
+	"github.com/stile-workflows/stile/internal/storage/store/sqlite"
 )
 
 // The driver's settings are those of a laptop.
@@ -110,7 +110,7 @@ func (b *bench) wake(ctx context.Context, steps int) error {
 	if err != nil {
 		return err
 	}
-	run, err := core.Load(j.State)
+	run, err := lang.Load(j.State)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
@@ -45,6 +45,6 @@ spec:
   - {name: step, container: {command: ["true"]}}
   - name: main
 ` + body.String()
-	program, problems := spec.Compile(model.File{Name: shape, Data: []byte(file)}, spec.Options{})
+	program, problems := argo.Compile(model.File{Name: shape, Data: []byte(file)}, argo.Options{})
 	return program, runs.Refuse(problems)
 }

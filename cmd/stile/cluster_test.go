@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // TestOnACluster runs scripts against one real API server. Each has the namespace $NS, which

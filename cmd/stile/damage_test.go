@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // holding has a large value and holds a mutex, and then waits for an answer unless it is told not to.

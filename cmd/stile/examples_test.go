@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/tester"
+	"github.com/stile-workflows/stile/internal/dryrun/tester"
 )
 
 const examplesDir = "../../examples"

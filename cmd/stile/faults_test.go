@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/testenv"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 var kills = flag.Int("kills", 12, "how often TestKillsAtRandomMoments kills a run")

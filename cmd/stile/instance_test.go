@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/instance/instancetest"
+	"github.com/stile-workflows/stile/internal/service/instance"
+	"github.com/stile-workflows/stile/internal/testkit/instancetest"
 )
 
 var lives = flag.Uint64("lives", 2, "how many seeds TestInstanceSurvivesKills tries")

@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // patience bounds every wait, so that a hang is a failure with a cause.

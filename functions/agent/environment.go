@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/stile-workflows/stile/internal/cloud/job"
+	"github.com/stile-workflows/stile/internal/home/aws/job"
 )
 
 // leaveImageSettings makes the agent act as the task's role, whatever profile or keys

@@ -15,10 +15,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
-	"github.com/stile-workflows/stile/internal/artifact/gogit"
-	"github.com/stile-workflows/stile/internal/cloud/job"
-	"github.com/stile-workflows/stile/internal/cloud/runner"
+	"github.com/stile-workflows/stile/internal/executor/artifact/gogit"
 	"github.com/stile-workflows/stile/internal/executor/pod"
+	"github.com/stile-workflows/stile/internal/home/aws/job"
+	"github.com/stile-workflows/stile/internal/home/aws/runner"
 )
 
 // visitTimeout is a little beyond the agent server's own.

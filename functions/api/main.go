@@ -5,10 +5,10 @@ import (
 	"log/slog"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/gateway"
-	"github.com/stile-workflows/stile/internal/cloud/hosted"
-	"github.com/stile-workflows/stile/internal/schedule/scheduler"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/gateway"
+	"github.com/stile-workflows/stile/internal/home/aws/hosted"
+	"github.com/stile-workflows/stile/internal/home/aws/scheduler"
 )
 
 func main() {

@@ -4,10 +4,10 @@ package main
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/hosted"
-	"github.com/stile-workflows/stile/internal/cloud/queue"
-	"github.com/stile-workflows/stile/internal/trigger"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/hosted"
+	"github.com/stile-workflows/stile/internal/home/aws/queue"
+	"github.com/stile-workflows/stile/internal/service/trigger"
 )
 
 func main() {

@@ -2,11 +2,11 @@
 package main
 
 import (
-	"github.com/stile-workflows/stile/internal/cloud"
-	"github.com/stile-workflows/stile/internal/cloud/fargate"
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/job"
-	"github.com/stile-workflows/stile/internal/secret/secretsmanager"
+	"github.com/stile-workflows/stile/internal/executor/secret/secretsmanager"
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
+	"github.com/stile-workflows/stile/internal/home/aws/fargate"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/job"
 )
 
 func main() {

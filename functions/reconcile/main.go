@@ -10,13 +10,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
-	"github.com/stile-workflows/stile/internal/cloud/embedded"
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/hosted"
-	"github.com/stile-workflows/stile/internal/cloud/machine"
-	"github.com/stile-workflows/stile/internal/cloud/reconcile"
-	"github.com/stile-workflows/stile/internal/cloud/worker"
 	"github.com/stile-workflows/stile/internal/driver"
+	"github.com/stile-workflows/stile/internal/home/aws/embedded"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/hosted"
+	"github.com/stile-workflows/stile/internal/home/aws/machine"
+	"github.com/stile-workflows/stile/internal/home/aws/reconcile"
+	"github.com/stile-workflows/stile/internal/home/aws/worker"
 )
 
 func main() {

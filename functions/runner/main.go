@@ -4,8 +4,8 @@
 package main
 
 import (
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/runner"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/runner"
 )
 
 func main() { function.Serve(runner.Handle) }

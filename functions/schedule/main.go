@@ -8,11 +8,11 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/hosted"
-	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/hosted"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/trigger"
+	"github.com/stile-workflows/stile/internal/service/schedule"
+	"github.com/stile-workflows/stile/internal/service/trigger"
 )
 
 func main() {

@@ -3,9 +3,9 @@
 package main
 
 import (
-	"github.com/stile-workflows/stile/internal/cloud"
-	"github.com/stile-workflows/stile/internal/cloud/fargate"
-	"github.com/stile-workflows/stile/internal/cloud/function"
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
+	"github.com/stile-workflows/stile/internal/home/aws/fargate"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
 )
 
 func main() {

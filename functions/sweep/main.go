@@ -5,13 +5,13 @@ import (
 	"context"
 	"os"
 
-	"github.com/stile-workflows/stile/internal/cloud/embedded"
-	"github.com/stile-workflows/stile/internal/cloud/fargate"
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/hosted"
-	"github.com/stile-workflows/stile/internal/cloud/machine"
-	"github.com/stile-workflows/stile/internal/cloud/sweep"
-	"github.com/stile-workflows/stile/internal/schedule/scheduler"
+	"github.com/stile-workflows/stile/internal/home/aws/embedded"
+	"github.com/stile-workflows/stile/internal/home/aws/fargate"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/hosted"
+	"github.com/stile-workflows/stile/internal/home/aws/machine"
+	"github.com/stile-workflows/stile/internal/home/aws/scheduler"
+	"github.com/stile-workflows/stile/internal/home/aws/sweep"
 )
 
 func main() {

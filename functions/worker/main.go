@@ -2,10 +2,10 @@
 package main
 
 import (
-	"github.com/stile-workflows/stile/internal/cloud"
-	"github.com/stile-workflows/stile/internal/cloud/fargate"
-	"github.com/stile-workflows/stile/internal/cloud/function"
-	"github.com/stile-workflows/stile/internal/cloud/worker"
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
+	"github.com/stile-workflows/stile/internal/home/aws/fargate"
+	"github.com/stile-workflows/stile/internal/home/aws/function"
+	"github.com/stile-workflows/stile/internal/home/aws/worker"
 )
 
 func main() {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/stile-workflows/stile/internal/artifact"
-	"github.com/stile-workflows/stile/internal/artifact/location"
-	"github.com/stile-workflows/stile/internal/blob"
-	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/artifact"
+	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 	"github.com/stile-workflows/stile/internal/service/runs"
+	"github.com/stile-workflows/stile/internal/storage/blob"
+	"github.com/stile-workflows/stile/internal/storage/codec"
 )
 
 const (

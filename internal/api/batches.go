@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/batch"
+	"github.com/stile-workflows/stile/internal/service/batch"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 

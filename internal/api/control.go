@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/plain"
+	"github.com/stile-workflows/stile/engine/texts"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
@@ -38,7 +38,7 @@ func (s *server) controlRoute(r Route, do func(*service.Service, context.Context
 
 func answered(nodes []string, err error) (*body[Answered], error) {
 	for i := range nodes {
-		nodes[i] = plain.Clip(nodes[i], maxDetailBytes)
+		nodes[i] = texts.Clip(nodes[i], maxDetailBytes)
 	}
 	nodes, _ = fitPage(nodes)
 	return reply(Answered{Nodes: nodes}, err)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/plain"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
@@ -38,7 +38,7 @@ func (e *Error) GetStatus() int { return e.Status }
 func (e *Error) ContentType(string) string { return problemType }
 
 func newError(status int, detail string) *Error {
-	return &Error{Status: status, Title: http.StatusText(status), Detail: plain.Clip(detail, maxDetailBytes)}
+	return &Error{Status: status, Title: http.StatusText(status), Detail: texts.Clip(detail, maxDetailBytes)}
 }
 
 // huma takes the form of its own errors from a variable.
@@ -96,7 +96,7 @@ func fitProblems(problems []model.Problem) (kept []model.Problem) {
 	counts := map[bool]int{}
 	for _, p := range problems {
 		if counts[p.Warning]++; counts[p.Warning] <= maxProblems {
-			p.File, p.Message, p.Excerpt = plain.Clip(p.File, 256), plain.Clip(p.Message, 1024), plain.Clip(p.Excerpt, 512)
+			p.File, p.Message, p.Excerpt = texts.Clip(p.File, 256), texts.Clip(p.Message, 1024), texts.Clip(p.Excerpt, 512)
 			kept = append(kept, p)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // HostOptions are what a caller asks for steps with an image, under stile serve.

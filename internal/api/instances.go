@@ -3,9 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/plain"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
+	"github.com/stile-workflows/stile/internal/service/instance"
 )
 
 // maxChangeBytes bounds each side of a parameter's difference in a receipt.
@@ -101,7 +101,7 @@ func (s *server) changeInstance(ctx context.Context, request instance.Request) (
 	receipt.Warnings = fitProblems(receipt.Warnings)
 	for i := range receipt.Parameters {
 		change := &receipt.Parameters[i]
-		change.From, change.To = plain.Clip(change.From, maxChangeBytes), plain.Clip(change.To, maxChangeBytes)
+		change.From, change.To = texts.Clip(change.From, maxChangeBytes), texts.Clip(change.To, maxChangeBytes)
 	}
 	return reply(receipt, err)
 }

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/instance/instancetest"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/instance"
+	"github.com/stile-workflows/stile/internal/testkit/instancetest"
 )
 
 func TestAnInstanceWithLargeValuesFitsAResponse(t *testing.T) {

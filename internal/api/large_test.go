@@ -14,14 +14,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/api/client"
-	"github.com/stile-workflows/stile/internal/blob"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
+	"github.com/stile-workflows/stile/internal/storage/blob"
+	"github.com/stile-workflows/stile/internal/storage/journal"
 )
 
 // expectSameRun compares sizes, not documents, when it fails: they are too large to print.

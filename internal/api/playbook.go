@@ -1,6 +1,6 @@
 package api
 
-import "github.com/stile-workflows/stile/internal/core/playbook"
+import "github.com/stile-workflows/stile/engine/lang/ansible"
 
 // Playbook is a playbook in a request. The server compiles it from these files alone.
 type Playbook struct {
@@ -19,7 +19,7 @@ type Playbook struct {
 }
 
 // PlaybookOf is a playbook as it is sent. It is nil for none.
-func PlaybookOf(p *playbook.Gathered) *Playbook {
+func PlaybookOf(p *ansible.Gathered) *Playbook {
 	if p == nil {
 		return nil
 	}
@@ -30,11 +30,11 @@ func PlaybookOf(p *playbook.Gathered) *Playbook {
 	}
 }
 
-func (p *Playbook) playbook() *playbook.Gathered {
+func (p *Playbook) playbook() *ansible.Gathered {
 	if p == nil {
 		return nil
 	}
-	return &playbook.Gathered{File: p.File, Files: files(p.Files), Folders: p.Folders, Modes: p.Modes, Options: playbook.Options{
+	return &ansible.Gathered{File: p.File, Files: files(p.Files), Folders: p.Folders, Modes: p.Modes, Options: ansible.Options{
 		Dir: p.Dir, Inventories: p.Inventories, ExtraVars: p.ExtraVars, Forks: p.Forks, Limit: p.Limit, Tags: p.Tags, SkipTags: p.SkipTags, Env: p.Env,
 	}}
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 func (s *server) retry(ctx context.Context, in *withBody[Mending]) (*body[view.Receipt], error) {

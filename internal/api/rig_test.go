@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/api/client"
-	"github.com/stile-workflows/stile/internal/laptop"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/home/laptop"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // mostBytes is what fits Lambda's 6 MB however the response is wrapped.

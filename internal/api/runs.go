@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // RunPath is the part of a path that names a run.

@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/internal/service/schedule"
 )
 
 // ScheduleDefinition is the body that creates or updates a schedule.
@@ -29,7 +29,7 @@ func (s *server) scheduleRoutes() {
 		Body ScheduleDefinition
 	},
 	) (result, error) {
-		if cron := spec.ReadCron(in.Body.File.file()); cron != nil && cron.Name != in.Name {
+		if cron := argo.ReadCron(in.Body.File.file()); cron != nil && cron.Name != in.Name {
 			return nil, refuse("the CronWorkflow is named %q, not %q", cron.Name, in.Name)
 		}
 		return s.define(ctx, in.Body, s.Service.Schedules().Update)

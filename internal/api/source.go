@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"unicode/utf8"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // unnamedFile is what messages call a file that has no name.

@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/library"
+	"github.com/stile-workflows/stile/internal/service/library"
 )
 
 // TemplateFiles is the body that stores templates.

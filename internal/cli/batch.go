@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/cli/screen"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/batch"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 

@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/kubectl"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 const kubectlUsage = "reach the cluster of resource templates with this `COMMAND`, such as 'kubectl --context staging'"

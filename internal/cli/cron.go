@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/engine/lang/argo"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/schedule"
 )
 
 func (a *app) cronCommand() *cobra.Command {
@@ -81,7 +81,7 @@ func (a *app) getScheduleCommand() *cobra.Command {
 		RunE: a.withBackend(func(ctx context.Context, backend service.Interface, args []string) error {
 			stored, err := backend.Schedules().Get(ctx, args[0])
 			if err == nil && format == formatYAML {
-				stored.Source, err = spec.CronWithParameters(stored.Source, stored.Parameters)
+				stored.Source, err = argo.CronWithParameters(stored.Source, stored.Parameters)
 			}
 			if err == nil {
 				a.printSchedule(stored, format)

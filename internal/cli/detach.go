@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/laptop"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/home/laptop"
 )
 
 // detachedVerb is the hidden command of a process that drives a run in the background.

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/laptop"
+	"github.com/stile-workflows/stile/internal/home/laptop"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // driveFlags say how to show a run that this process drives.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // exitError is the exit status for an error that has been explained already.

@@ -8,7 +8,7 @@ import (
 	"github.com/stile-workflows/stile/internal/cli/screen"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // redrawInterval is how often a run that is followed is read.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // hostFlags say how this machine runs steps with an image.

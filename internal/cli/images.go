@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/laptop"
+	"github.com/stile-workflows/stile/internal/home/laptop"
 )
 
 func (a *app) imageCommand() *cobra.Command {

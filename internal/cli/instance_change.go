@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/core/kudo"
+	"github.com/stile-workflows/stile/engine/lang/kudo"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/kubectl"
-	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/service/instance"
 )
 
 // changeFlags are those of the commands that run a plan.

@@ -4,9 +4,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/stile-workflows/stile/internal/core/lifecycle"
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/engine/lang/packages"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // packageFile is the path itself, or for a folder, KUDO's operator.yaml or else package.yaml.
@@ -29,12 +29,12 @@ func lintOperator(file model.File) (problems []model.Problem, belongs bool) {
 	}
 	if isPart {
 		operator, err := readFile(filepath.Join(dir, "operator.yaml"))
-		return nil, err == nil && lifecycle.IsOperator(operator)
+		return nil, err == nil && packages.IsOperator(operator)
 	}
-	if !lifecycle.IsOperator(file) {
+	if !packages.IsOperator(file) {
 		return nil, false
 	}
-	_, problems = lifecycle.Read(file, os.ReadFile, spec.Options{})
+	_, problems = packages.Read(file, os.ReadFile, argo.Options{})
 	return problems, true
 }
 

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/engine/lang/suitefile"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/cloud/survey"
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/core/suitefile"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/tester"
+	"github.com/stile-workflows/stile/internal/dryrun/tester"
+	"github.com/stile-workflows/stile/internal/home/aws/survey"
 )
 
 // lintReport is what lint -o json prints.
@@ -79,7 +79,7 @@ Only --endpoint needs an account.`,
 }
 
 // lint also asks a survey, unless that is nil.
-func lint(paths, templates []string, strict strictness, stored spec.Shelf, fitness *survey.Survey) (lintReport, error) {
+func lint(paths, templates []string, strict strictness, stored argo.Shelf, fitness *survey.Survey) (lintReport, error) {
 	files, err := strict.readFiles(paths)
 	if err != nil {
 		return lintReport{}, err
@@ -94,7 +94,7 @@ func lint(paths, templates []string, strict strictness, stored spec.Shelf, fitne
 	if len(files) > 1 {
 		library = slices.Concat(library, files)
 	}
-	linter := spec.NewLinter(spec.Options{Library: library, Stored: stored})
+	linter := argo.NewLinter(argo.Options{Library: library, Stored: stored})
 	report, seen := lintReport{Files: len(files), Problems: []model.Problem{}}, map[model.Problem]bool{}
 	for _, file := range files {
 		problems, documents := lintFile(linter, file, slices.Contains(paths, file.Name) || slices.Contains(paths, standardInput))
@@ -121,7 +121,7 @@ func lint(paths, templates []string, strict strictness, stored spec.Shelf, fitne
 
 // lintFile also takes a test file, which a shell's *.yaml names along with its workflow.
 // A file that was not named, but found in a folder, may have nothing to do with stile.
-func lintFile(linter *spec.Linter, file model.File, named bool) ([]model.Problem, []spec.Linted) {
+func lintFile(linter *argo.Linter, file model.File, named bool) ([]model.Problem, []argo.Linted) {
 	if tester.IsTestFile(file.Name) {
 		_, problems := suitefile.Read(file)
 		return problems, nil
@@ -129,7 +129,7 @@ func lintFile(linter *spec.Linter, file model.File, named bool) ([]model.Problem
 	if problems, ok := lintOperator(file); ok {
 		return problems, nil
 	}
-	if !named && spec.IsUnrelated(file) {
+	if !named && argo.IsUnrelated(file) {
 		return []model.Problem{{File: file.Name, Warning: true, Message: "stile passes over this file, which has no kind"}}, nil
 	}
 	return linter.Lint(file)

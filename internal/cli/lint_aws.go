@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/cloud/survey"
-	"github.com/stile-workflows/stile/internal/plain"
+	"github.com/stile-workflows/stile/engine/texts"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/survey"
 )
 
 // stackChoice has the flags that say which stack lint judges files for.
@@ -58,7 +58,7 @@ func readCDK(path string) (*stack.Settings, error) {
 			Stile *stack.Properties `json:"stile"`
 		} `json:"context"`
 	}
-	text := plain.Text(file.Data)
+	text := texts.Decode(file.Data)
 	line := func(offset int64) int { return 1 + strings.Count(text[:offset], "\n") }
 	err = json.Unmarshal([]byte(text), &cdk)
 	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
 	"github.com/stile-workflows/stile/internal/service"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // place is where the runs are: on this machine, or at an endpoint. Users can do the same in both.

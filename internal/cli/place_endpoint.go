@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/api/client"
-	"github.com/stile-workflows/stile/internal/cloud/stack"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
 	"github.com/stile-workflows/stile/internal/service"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 	"github.com/stile-workflows/stile/internal/web"
 )
 

@@ -9,12 +9,12 @@ import (
 	"os"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/cloud/stack"
-	"github.com/stile-workflows/stile/internal/laptop"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
+	"github.com/stile-workflows/stile/internal/home/laptop"
 	"github.com/stile-workflows/stile/internal/service"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // thisMachine is the place of the laptop's home.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/preview"
+	"github.com/stile-workflows/stile/internal/dryrun/preview"
 )
 
 const formatMermaid = "mermaid"

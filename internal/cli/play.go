@@ -8,16 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/core/playbook"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/engine/lang/ansible"
+	"github.com/stile-workflows/stile/internal/executor/secret"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // playFlags say how to run a playbook.
 type playFlags struct {
-	options   playbook.Options
+	options   ansible.Options
 	name, key string
 	labels    []string
 }
@@ -89,7 +89,7 @@ func (f *playFlags) read(path string) (s runs.Submission, err error) {
 		return s, err
 	}
 	f.options.Env = environment()
-	gathered, problems := playbook.Gather(os.DirFS("/"), path, f.options)
+	gathered, problems := ansible.Gather(os.DirFS("/"), path, f.options)
 	s.Playbook = gathered
 	return s, runs.Refuse(problems)
 }

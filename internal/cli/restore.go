@@ -7,8 +7,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/awsconfig"
-	"github.com/stile-workflows/stile/internal/cloud/rewind"
+	"github.com/stile-workflows/stile/internal/executor/awsconfig"
+	"github.com/stile-workflows/stile/internal/home/aws/rewind"
 )
 
 func (a *app) restoreBucketCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // requirement is one term of a selector, in Kubernetes' form. With no operator, it is about whether the name is there.

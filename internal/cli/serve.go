@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/laptop"
-	"github.com/stile-workflows/stile/internal/serve"
+	"github.com/stile-workflows/stile/internal/home/laptop"
+	"github.com/stile-workflows/stile/internal/home/laptop/serve"
 	"github.com/stile-workflows/stile/internal/web"
 )
 

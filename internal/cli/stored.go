@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stile-workflows/stile/internal/library"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/library"
 )
 
 // storedTemplates is the spec.Shelf of lint and plan: the documents that a run would find,

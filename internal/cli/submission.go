@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/cli/screen"
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 
@@ -74,7 +74,7 @@ func (f *submissionFlags) readParameters(workflow model.File) ([]model.Parameter
 	if err != nil {
 		return nil, err
 	}
-	parameters, problems := spec.ReadParameters(file, workflow)
+	parameters, problems := argo.ReadParameters(file, workflow)
 	if err := runs.Refuse(problems); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-workflows/stile/internal/serve"
+	"github.com/stile-workflows/stile/internal/home/laptop/serve"
 	"github.com/stile-workflows/stile/internal/web"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stile-workflows/stile/internal/cli/screen"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 func (a *app) watchCommand() *cobra.Command {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // attempts are those that a driver performs itself. Only the driver's goroutine calls its methods.

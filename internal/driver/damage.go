@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // endDamaged closes a run whose journal cannot be read, if that was asked for or it had ended already.

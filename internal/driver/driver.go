@@ -10,14 +10,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/core"
+	"github.com/stile-workflows/stile/engine/lang"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/driver/lock"
+	"github.com/stile-workflows/stile/internal/driver/memo"
 	"github.com/stile-workflows/stile/internal/executor"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/lock"
-	"github.com/stile-workflows/stile/internal/memo"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/internal/storage/codec"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // Home is what differs between the places in which a driver works.
@@ -118,7 +118,7 @@ func (d *Driver) Drive(ctx context.Context, id model.RunID, options Options) (Ou
 	if !open && j.State.Status().Phase.Terminal() {
 		return Outcome{Ending: Done, State: j.State}, nil
 	}
-	run, err := core.Load(j.State)
+	run, err := lang.Load(j.State)
 	if err != nil {
 		return Outcome{}, err
 	}

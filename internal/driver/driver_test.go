@@ -9,10 +9,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/enginetest"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/driver"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/workflowtest"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/testkit/workflowtest"
 )
 
 const chain = `
@@ -37,7 +38,7 @@ type call struct {
 func newRig(t *testing.T, spec string) *rig {
 	r := &rig{T: t, calls: make(chan call, 16)}
 	r.Driver = &driver.Driver{Runs: journal.New(workflowtest.Storage(t)), Executor: r, Home: r, Capacity: 10, Poll: 5 * time.Millisecond}
-	if _, err := r.Runs.Create(t.Context(), &model.Submission{ID: "r", Name: "w", Program: workflowtest.Compile(t, spec)}); err != nil {
+	if _, err := r.Runs.Create(t.Context(), &model.Submission{ID: "r", Name: "w", Program: enginetest.Compile(t, spec)}); err != nil {
 		t.Fatal(err)
 	}
 	return r

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // placer keeps each task here, unless the workers take it.

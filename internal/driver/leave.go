@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // handBack leaves the results that could not be recorded in the inbox, for the next driver.

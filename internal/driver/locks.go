@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/lock"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/driver/lock"
 )
 
 // A run that waits for a lock is nudged when its turn comes. In case a crash swallows that, it also

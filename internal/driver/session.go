@@ -9,12 +9,12 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/core"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/lock"
-	"github.com/stile-workflows/stile/internal/memo"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/lang"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/driver/lock"
+	"github.com/stile-workflows/stile/internal/driver/memo"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // longPass is how long a pass goes on starting things, before the driver looks at its timers and its inbox.
@@ -30,7 +30,7 @@ type session struct {
 	log     *slog.Logger
 
 	journal  *journal.Journal
-	run      *core.Run
+	run      *lang.Run
 	attempts *attempts
 	locks    *lock.Client
 	memos    *memo.Cache

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // await waits until there is reason for another pass. It reports false if that is not worth waiting for.

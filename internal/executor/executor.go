@@ -4,7 +4,7 @@ package executor
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // Executor performs attempts. It is safe for concurrent use.

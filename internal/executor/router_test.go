@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // named answers with its name, or panics if that is "panic".

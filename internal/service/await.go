@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/instance"
+	"github.com/stile-workflows/stile/internal/service/batch"
+	"github.com/stile-workflows/stile/internal/service/instance"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // AwaitBatch sees a batch to its end, even if other processes that drive it die. It looks at

@@ -3,13 +3,13 @@ package service
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/library"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/batch"
+	"github.com/stile-workflows/stile/internal/service/instance"
+	"github.com/stile-workflows/stile/internal/service/library"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/schedule"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // Interface is what users can do. A Service does it here, and the API's client across a network.

@@ -7,14 +7,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/launcher"
-	"github.com/stile-workflows/stile/internal/library"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/batch"
+	"github.com/stile-workflows/stile/internal/service/instance"
+	"github.com/stile-workflows/stile/internal/service/launcher"
+	"github.com/stile-workflows/stile/internal/service/library"
 	"github.com/stile-workflows/stile/internal/service/runs"
+	"github.com/stile-workflows/stile/internal/service/schedule"
+	"github.com/stile-workflows/stile/internal/storage/journal"
 )
 
 // Service is safe for concurrent use, also by several processes on one storage.

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/internal/service/schedule"
 )
 
 // ExpireBatches removes the batches whose time is up, and starts nothing. HealTriggers does that too.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // patience bounds every wait, so that a hang is a failure with a cause.

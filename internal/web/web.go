@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/storage/codec"
 )
 
 //go:embed page

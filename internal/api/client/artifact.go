@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/artifact"
-	"github.com/stile-workflows/stile/internal/blob"
-	"github.com/stile-workflows/stile/internal/codec"
+	"github.com/stile-workflows/stile/internal/executor/artifact"
 	"github.com/stile-workflows/stile/internal/service/runs"
+	"github.com/stile-workflows/stile/internal/storage/blob"
+	"github.com/stile-workflows/stile/internal/storage/codec"
 )
 
 // FetchArtifact puts an output artifact at a path on this machine, checked and unpacked.

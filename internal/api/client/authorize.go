@@ -11,7 +11,7 @@ import (
 
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
-	"github.com/stile-workflows/stile/internal/awsconfig"
+	"github.com/stile-workflows/stile/internal/executor/awsconfig"
 )
 
 // authorizer adds credentials to a request that has this body.

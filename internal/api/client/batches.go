@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/batch"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/batch"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 

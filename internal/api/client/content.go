@@ -13,7 +13,7 @@ import (
 
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // restore replaces what was cut from a page.

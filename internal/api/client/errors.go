@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/codec"
 	"github.com/stile-workflows/stile/internal/service/runs"
+	"github.com/stile-workflows/stile/internal/storage/codec"
 )
 
 // statusError is a response that is not the fault of the request's content.

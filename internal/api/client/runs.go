@@ -9,7 +9,7 @@ import (
 	"github.com/stile-workflows/stile/internal/api"
 	"github.com/stile-workflows/stile/internal/service"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 var _ service.Interface = (*Client)(nil)

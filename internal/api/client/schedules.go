@@ -3,10 +3,10 @@ package client
 import (
 	"context"
 
+	"github.com/stile-workflows/stile/engine/lang/argo"
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/schedule"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/schedule"
 )
 
 // Schedules implements service.Interface.
@@ -24,7 +24,7 @@ func (s schedules) Create(ctx context.Context, d schedule.Definition) (schedule.
 
 func (s schedules) Update(ctx context.Context, d schedule.Definition) (schedule.Schedule, error) {
 	name := "-" // The server says what is wrong with a file that has no CronWorkflow.
-	if cron := spec.ReadCron(d.File); cron != nil {
+	if cron := argo.ReadCron(d.File); cron != nil {
 		name = cron.Name
 	}
 	return call[schedule.Schedule](ctx, s.client, to(api.UpdateSchedule, name).withBody(definition(d)))

@@ -4,10 +4,10 @@ import (
 	"context"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/api"
-	"github.com/stile-workflows/stile/internal/library"
-	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/library"
 )
 
 // Templates implements service.Interface.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // row is one line of a tree: a branch, or else a note.

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // plainWord matches what can go in a command with no quoting.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/instance"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/instance"
 )
 
 // Instances shows instances as a table.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // maxLineBytes is where a line that does not end is broken.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/preview"
+	"github.com/stile-workflows/stile/internal/dryrun/preview"
 )
 
 // maxPlanLine bounds a value or a command in a plan. Its JSON has them whole.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // recapLines has a line for each host of a playbook, with Ansible's counts.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // Run shows all that is known of a run, with its tree folded to at most so many

@@ -13,8 +13,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 func terminal(w io.Writer, width, height int) *Screen {

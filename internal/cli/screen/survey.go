@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/cloud/survey"
+	"github.com/stile-workflows/stile/internal/home/aws/survey"
 )
 
 // Survey shows what a stack would make of some files. given tells one that has its properties from one that is to get them.

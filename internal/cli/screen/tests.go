@@ -1,7 +1,7 @@
 package screen
 
 import (
-	"github.com/stile-workflows/stile/internal/tester"
+	"github.com/stile-workflows/stile/internal/dryrun/tester"
 )
 
 // TestReport shows how a file's cases went, with the reasons of those that failed.

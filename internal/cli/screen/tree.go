@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // tree is a run's nodes as people think of them: without step groups, and with

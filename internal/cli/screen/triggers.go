@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/batch"
-	"github.com/stile-workflows/stile/internal/library"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/schedule"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/batch"
+	"github.com/stile-workflows/stile/internal/service/library"
+	"github.com/stile-workflows/stile/internal/service/schedule"
 )
 
 // tabulate shows a line for each item, with one line of plain text in each cell.

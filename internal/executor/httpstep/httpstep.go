@@ -11,10 +11,10 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/netguard"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/executor/netguard"
+	"github.com/stile-workflows/stile/internal/executor/secret"
 )
 
 const (

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/httpstep"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/netguard"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/executor/netguard"
+	"github.com/stile-workflows/stile/internal/executor/secret"
 )
 
 var tokenHeader = []model.Header{{Name: "X-Token", Secret: &model.KeyRef{Name: "api", Key: "token"}}}

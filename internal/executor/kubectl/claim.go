@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/kube"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/kube"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/kube"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/kube"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // health says how kubectl tells that an object of a type is healthy: by its rollout, or by a condition.

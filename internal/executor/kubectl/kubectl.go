@@ -17,8 +17,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/plain"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
 )
 
 // Runner runs a program to its end, and returns its exit code. An error means that it did not start. stdin may be nil.
@@ -131,7 +131,7 @@ var chatter = regexp.MustCompile(`(?m)^([IWE]\d{4} |Warning:).*\n`)
 
 func explain(stderr string, code int) string {
 	if text := strings.Join(strings.Fields(chatter.ReplaceAllString(stderr, "")), " "); text != "" {
-		return plain.Excerpt(text, maxMessageBytes)
+		return texts.Excerpt(text, maxMessageBytes)
 	}
 	return fmt.Sprintf("kubectl ended with exit code %d", code)
 }

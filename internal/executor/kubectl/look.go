@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/kube"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/kube"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // moved has the types that Kubernetes now serves in another group.

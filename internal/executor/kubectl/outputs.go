@@ -11,8 +11,8 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/stile-workflows/stile/internal/core/kube"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/kube"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // get reads an object as it now is, in the version that the step used.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/core/kube"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/kube"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // How long a cluster may be out of reach: before a step has acted, and while it waits for a condition.

@@ -19,9 +19,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/stile-workflows/stile/internal/awsconfig"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/awsconfig"
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/lambdastep"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // serve returns an executor whose Lambda is handler, and the count of its requests.

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 func answered(output *lambda.InvokeOutput) model.Result {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/ansible/builtin"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // arguments reads a task's arguments as loosely as Ansible does. The first fault is kept in err.

@@ -7,13 +7,13 @@ import (
 	"io"
 	"maps"
 
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/plain"
-	"github.com/stile-workflows/stile/internal/secret"
-	"github.com/stile-workflows/stile/internal/steplog"
+	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/internal/executor/steplog"
 )
 
 // fields is a module's result, whose shape differs by module and by outcome.
@@ -135,12 +135,12 @@ func (a *attempt) encode(all fields) string {
 		for _, stream := range []string{"stdout", "stderr"} {
 			if text, ok := all[stream].(string); ok {
 				if len(text) > limit {
-					text, all["truncated"] = plain.Clip(text, limit), true
+					text, all["truncated"] = texts.Clip(text, limit), true
 				}
 				all[stream] = text
 			}
 		}
-		if text, _ := plain.JSON(all); len(text) <= model.MaxValueBytes { // fields holds only what encodes
+		if text, _ := texts.JSON(all); len(text) <= model.MaxValueBytes { // fields holds only what encodes
 			return text
 		}
 		if limit == 0 {

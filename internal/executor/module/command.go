@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 const (

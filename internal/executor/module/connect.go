@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
 	"github.com/stile-workflows/stile/internal/executor/module/ssh"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // connect returns the way to the task's host. Nothing is sent until it is used.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // withChecksum is how copy compares contents, as Ansible does.

@@ -9,12 +9,12 @@ import (
 	"os/user"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/blob"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/module/ssh"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/internal/storage/blob"
 )
 
 // Config is what an Executor works with.

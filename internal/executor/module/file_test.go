@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) {

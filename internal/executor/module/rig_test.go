@@ -18,10 +18,10 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/stile-workflows/stile/internal/blob/folder"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/module"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/storage/blob/folder"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // odd is a name that goes wrong wherever it is not treated as data.

@@ -20,10 +20,10 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/module"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 func (r *rig) ping() outcome { return r.run("command", object{"cmd": "true"}) }

@@ -3,7 +3,7 @@ package module
 import (
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/core/playbook/builtin"
+	"github.com/stile-workflows/stile/engine/lang/ansible/builtin"
 )
 
 func TestTheModulesAreThoseOfTheTable(t *testing.T) {

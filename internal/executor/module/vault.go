@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/playbook/vault"
+	"github.com/stile-workflows/stile/engine/lang/ansible/vault"
 )
 
 // vaultedScript prints the first file, at or below a path, that starts with a text.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 const (

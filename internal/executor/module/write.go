@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // part is one file of a copy: data that we have, or a source on the host.

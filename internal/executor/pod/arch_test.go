@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 func TestPodRunsOnlyOnItsProcessor(t *testing.T) {

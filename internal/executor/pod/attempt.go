@@ -7,14 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/filelock"
 	"github.com/stile-workflows/stile/internal/executor/internal/awake"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/pod/sharedpath"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/filelock"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
-	"github.com/stile-workflows/stile/internal/steplog"
+	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/internal/executor/steplog"
 )
 
 var errTimedOut = errors.New("the step's time is up")

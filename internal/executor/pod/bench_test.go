@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // BenchmarkThousandSteps runs `true` a thousand times for each operation.

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/enter"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // rootsRights are the capabilities that root has in every runtime: it keeps its rights over files, but cannot mount.

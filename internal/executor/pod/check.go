@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // Refusals lists what a pod asks for that a laptop cannot give with these settings, each with a

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // box is where one container runs. Each runtime has its own.

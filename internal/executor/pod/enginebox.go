@@ -17,9 +17,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/stile-workflows/stile/internal/executor/image"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/image"
 )
 
 // engineBox runs a container from its image, with docker or podman.

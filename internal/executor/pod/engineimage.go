@@ -15,8 +15,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/stile-workflows/stile/internal/executor/image"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/image"
 )
 
 // engineImage returns the run's version of a container's image, and sees to it that the engine has that.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/image/imagetest"
+	"github.com/stile-workflows/stile/internal/executor/image"
+	"github.com/stile-workflows/stile/internal/testkit/imagetest"
 )
 
 func TestAnEngineFollowsLatest(t *testing.T) {

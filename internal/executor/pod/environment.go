@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/secret"
 )
 
 // environment is a list of NAME=value, with no name twice.

@@ -13,14 +13,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/artifact"
-	"github.com/stile-workflows/stile/internal/blob"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor"
+	"github.com/stile-workflows/stile/internal/executor/artifact"
+	"github.com/stile-workflows/stile/internal/executor/image"
+	"github.com/stile-workflows/stile/internal/executor/image/cache"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/image/cache"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/internal/storage/blob"
 )
 
 // Config is what an Executor works with.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 func TestAScriptWithInputsAndOutputs(t *testing.T) {

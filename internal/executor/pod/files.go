@@ -9,10 +9,10 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/stile-workflows/stile/internal/artifact"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/artifact"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // maxReadBytes is the largest value, its trailing newline, and a byte that shows an excess.

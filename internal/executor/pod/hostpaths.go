@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/pod/sharedpath"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // awaitPaths waits until no other step has the paths of this machine that are this one's inputs and outputs.

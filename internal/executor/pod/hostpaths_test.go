@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 func TestHostStepsWithOnePathGetTheirOwnFiles(t *testing.T) {

@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/stile-workflows/stile/internal/executor/image"
+	"github.com/stile-workflows/stile/internal/executor/image/cache"
 	"github.com/stile-workflows/stile/internal/executor/pod/enter"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/image/cache"
 )
 
 // imageBox runs a container with bubblewrap, on a writable view of an image from the cache.

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/image"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/image/imagetest"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/internal/testkit/imagetest"
 )
 
 func busybox(t testing.TB, config image.Config, more ...imagetest.File) imagetest.Image {

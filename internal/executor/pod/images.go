@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/image/cache"
+	"github.com/stile-workflows/stile/internal/executor/image"
+	"github.com/stile-workflows/stile/internal/executor/image/cache"
 )
 
 // openImage returns the run's version of a container's image, from the cache.

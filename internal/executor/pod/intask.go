@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/image"
 	"github.com/stile-workflows/stile/internal/executor/pod/layout"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // leaderBox is the container that we are in, as the leader of a task that ECS has made.

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/image/cache"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/image/cache"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // victimVariable makes the test binary a process that runs one step, to be killed.

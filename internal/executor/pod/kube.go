@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/kubectl"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // kubeBox stands for the main container of a pod that acts on a cluster. kubectl runs on the host.

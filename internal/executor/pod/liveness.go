@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 const defaultProbeFailures = 3

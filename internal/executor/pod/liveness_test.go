@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 func TestFailingProbeStopsItsContainer(t *testing.T) {

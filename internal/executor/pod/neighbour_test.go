@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/layout"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // withNeighbour returns a rig that leads a task, whose second container is served until kill is called.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 // podmanWrapper is found as docker, so that no engine of the developer's is touched.

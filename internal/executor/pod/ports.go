@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/filelock"
 	"github.com/stile-workflows/stile/internal/executor/pod/sharedpath"
-	"github.com/stile-workflows/stile/internal/filelock"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 var errPortTaken = errors.New("another daemon or program of this machine has it, and would answer in this one's place; " +

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/secret"
 )
 
 // daemonIP is where every daemon listens: in each runtime it shares the host's network.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // Nothing keeps a process of this machine from writing to a mount that is readOnly. So its files are

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/layout"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // setup is what a container that ECS has made still lacks.

@@ -10,15 +10,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/artifact"
-	"github.com/stile-workflows/stile/internal/blob/folder"
-	"github.com/stile-workflows/stile/internal/image"
-	"github.com/stile-workflows/stile/internal/image/cache"
-	"github.com/stile-workflows/stile/internal/image/imagetest"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/secret"
-	"github.com/stile-workflows/stile/internal/steplog"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/artifact"
+	"github.com/stile-workflows/stile/internal/executor/image"
+	"github.com/stile-workflows/stile/internal/executor/image/cache"
+	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/internal/executor/steplog"
+	"github.com/stile-workflows/stile/internal/storage/blob/folder"
+	"github.com/stile-workflows/stile/internal/testkit/imagetest"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/testenv"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/testkit/testenv"
 )
 
 func TestChooseRuntime(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // sandbox runs a container with bubblewrap: the host's programs in a private root.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // run runs the init containers in order, and then the members, with the sidecars beside them.

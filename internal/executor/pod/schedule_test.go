@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // sharing gives containers one volume, at v.

@@ -3,7 +3,7 @@ package pod
 import (
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 func TestProjectedVolumeWithModes(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/pod/layout"
 	"github.com/stile-workflows/stile/internal/executor/pod/rootfs"
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/model"
 )
 
 // volumesFolder, in a run's folder, holds its run-wide volumes.

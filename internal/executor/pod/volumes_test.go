@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 func mounting(c model.Container, mounts ...model.Mount) model.Container {

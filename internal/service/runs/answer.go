@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
+	"github.com/stile-workflows/stile/internal/storage/journal"
 )
 
 // Approval lets suspended nodes go on.

@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/journal"
 )
 
 // awaitClosing waits until a run is closed and its driver has let go, and returns false if that takes too long.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/core/kube"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/lang/kube"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/record"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // collectPatience bounds the wait for a cluster.

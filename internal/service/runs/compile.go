@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/playbook"
-	"github.com/stile-workflows/stile/internal/core/spec"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/lang/ansible"
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // Submission is a request to run a workflow file, or a playbook. Batches store
@@ -20,7 +20,7 @@ type Submission struct {
 	// "cronwf/NAME" is a schedule, with its parameters.
 	Template string `json:"Template"`
 	// Playbook is run in place of a File. It takes no Library, Parameters, Data or Entrypoint.
-	Playbook *playbook.Gathered `json:"Playbook,omitempty"`
+	Playbook *ansible.Gathered `json:"Playbook,omitempty"`
 	// Library, Parameters and Entrypoint are as in spec.Options.
 	Library    []model.File      `json:"Library"`
 	Parameters []model.Parameter `json:"Parameters"`
@@ -47,7 +47,7 @@ type Library interface {
 
 // Shelf is a spec.Shelf that can fail. It then finds nothing, and Err says why.
 type Shelf interface {
-	spec.Shelf
+	argo.Shelf
 	// Template returns the file that Submission.Template names, or ErrNotFound.
 	Template(name string) (model.File, error)
 	Err() error
@@ -90,7 +90,7 @@ func (s Submission) WithFile(shelf Shelf) (_ Submission, err error) {
 }
 
 // Compile is Service.Compile for a File, with the stored documents of a shelf, which may be nil.
-func (s Submission) Compile(stored spec.Shelf) (Launch, []model.Problem, error) {
+func (s Submission) Compile(stored argo.Shelf) (Launch, []model.Problem, error) {
 	program, problems := s.program(stored)
 	if err := Refuse(problems); err != nil {
 		return Launch{}, nil, err
@@ -109,11 +109,11 @@ func (s Submission) Compile(stored spec.Shelf) (Launch, []model.Problem, error) 
 	return Launch{Program: program, Name: s.Name, Host: s.Host, ScheduledAt: s.ScheduledAt}, problems, nil
 }
 
-func (s Submission) program(stored spec.Shelf) (*model.Program, []model.Problem) {
+func (s Submission) program(stored argo.Shelf) (*model.Program, []model.Problem) {
 	parameters := slices.Concat(s.Parameters, s.Data)
 	switch {
 	case s.Playbook == nil:
-		return spec.Compile(s.File, spec.Options{Parameters: parameters, Entrypoint: s.Entrypoint, Library: s.Library, Stored: stored})
+		return argo.Compile(s.File, argo.Options{Parameters: parameters, Entrypoint: s.Entrypoint, Library: s.Library, Stored: stored})
 	case len(s.File.Data)+len(s.Library)+len(parameters) > 0 || s.Entrypoint != "":
 		return nil, []model.Problem{{Message: "a playbook takes no workflow, template, library, entrypoint or parameters; give it values as extra variables"}}
 	default:

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"unicode/utf8"
 
-	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/codec"
+	"github.com/stile-workflows/stile/internal/storage/journal"
 )
 
 // Request says who asks for a change to a run, and why. Both may be empty.

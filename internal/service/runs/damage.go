@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/record"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // endDamaged has a driver close a run that cannot be read, and waits for that. It returns false if it was closed before.

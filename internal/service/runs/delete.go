@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/codec"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/record"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/codec"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/record"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // Delete removes a run that has ended or is damaged, with its logs and artifacts. It works on a full disk.

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // Getter is whatever has Service.Get, here or across a network.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // NodePage selects a page of a run's nodes. The zero value is all of them.

@@ -8,11 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stile-workflows/stile/engine/enginetest"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/driver"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/workflowtest"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/testkit/workflowtest"
 )
 
 const exitWithParameter = `
@@ -63,13 +64,13 @@ func (h *home) Start(_ context.Context, id model.RunID, generation int) error {
 
 func (h *home) Execute(_ context.Context, task *model.Task, _ func(string)) model.Result {
 	h.performed = append(h.performed, task.Name)
-	result, _, _ := workflowtest.Perform(task)
+	result, _, _ := enginetest.Perform(task)
 	return result
 }
 
 func (h *home) launch(spec string, launch runs.Launch) journal.Summary {
 	h.Helper()
-	launch.Program = workflowtest.Compile(h, spec)
+	launch.Program = enginetest.Compile(h, spec)
 	run, err := h.Launch(h.Context(), launch)
 	h.expect(err, nil)
 	return run

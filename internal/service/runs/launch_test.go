@@ -7,9 +7,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/enginetest"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/workflowtest"
 )
 
 func TestNames(t *testing.T) {
@@ -25,7 +25,7 @@ func TestNames(t *testing.T) {
 	}
 	_, err := h.Resolve(t.Context(), "nope")
 	h.expect(err, runs.ErrNotFound)
-	_, err = h.Launch(t.Context(), runs.Launch{Program: workflowtest.Compile(t, exitWithParameter), Name: "a/b"})
+	_, err = h.Launch(t.Context(), runs.Launch{Program: enginetest.Compile(t, exitWithParameter), Name: "a/b"})
 	h.expect(err, runs.ErrRefused)
 }
 
@@ -52,7 +52,7 @@ func TestAResubmissionIsNamedAfterItsRun(t *testing.T) {
 
 func TestAKeyGivesOneRun(t *testing.T) {
 	h := newHome(t)
-	launch := runs.Launch{Program: workflowtest.Compile(t, exitWithParameter), Key: "k"}
+	launch := runs.Launch{Program: enginetest.Compile(t, exitWithParameter), Key: "k"}
 	h.startErr = errors.New("throttled")
 	_, err := h.Launch(t.Context(), launch)
 	h.expect(err, h.startErr)

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 func TestListPagesThroughAFilter(t *testing.T) {

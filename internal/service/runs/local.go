@@ -3,8 +3,8 @@ package runs
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // LocalHome is a Home on the user's own machine. Its drivers are processes there, so a run may be left with none.

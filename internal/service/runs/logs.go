@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/plain"
-	"github.com/stile-workflows/stile/internal/steplog"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
+	"github.com/stile-workflows/stile/internal/executor/steplog"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 const (
@@ -162,7 +162,7 @@ func (round *logRound) gather(state *model.State, selected []bool, changed, pass
 		history := round.history(n)
 		history.Member = member
 		if history.Running || !history.Empty() && changed(n.ID) {
-			name, settled := plain.Clip(state.NodeName(n.ID), 16<<10), !history.Running && n.Status.Outcome != ""
+			name, settled := texts.Clip(state.NodeName(n.ID), 16<<10), !history.Running && n.Status.Outcome != ""
 			round.steps = append(round.steps, stepLog{history, name, settled})
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/plain"
-	"github.com/stile-workflows/stile/internal/store"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // Latest stands for the newest run, wherever a run is named.
@@ -88,4 +88,4 @@ func (l Launch) wantedName(id model.RunID, try int) string {
 }
 
 // prefixLike is a prefix for names like this one, with room for a suffix.
-func prefixLike(name string) string { return plain.Clip(name, maxNameLength-suffixLength-1) + "-" }
+func prefixLike(name string) string { return texts.Clip(name, maxNameLength-suffixLength-1) + "-" }

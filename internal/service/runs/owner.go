@@ -3,7 +3,7 @@ package runs
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // The kinds of model.Owner. They are stored.

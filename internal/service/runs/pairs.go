@@ -3,7 +3,7 @@ package runs
 import (
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 // ReadPairs reads texts of the form NAME=VALUE, of which the last with a name wins. source says in an error where they were given.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-workflows/stile/internal/core/locking"
-	"github.com/stile-workflows/stile/internal/lock"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/locking"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/driver/lock"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // maxExplained bounds the waiters of a run that are shown with the holders of their locks.

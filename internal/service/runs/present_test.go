@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stile-workflows/stile/internal/lock"
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/driver/lock"
 	"github.com/stile-workflows/stile/internal/service/runs"
 )
 

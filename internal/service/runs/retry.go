@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/core"
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/lang"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
+	"github.com/stile-workflows/stile/internal/storage/journal"
 )
 
 // beginTry has a run that has ended go on from where it failed, and returns remarks on what will not run again.
@@ -48,7 +48,7 @@ func (s *Service) planRetry(ctx context.Context, j *journal.Journal, options mod
 	if err := s.awaitLastEffects(ctx, j); err != nil {
 		return changes, nil, err
 	}
-	run, err := core.Load(j.State)
+	run, err := lang.Load(j.State)
 	if err != nil {
 		return changes, nil, err
 	}

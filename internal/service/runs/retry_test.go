@@ -7,11 +7,11 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/stile-workflows/stile/internal/model"
+	"github.com/stile-workflows/stile/engine/enginetest"
+	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/service/runs"
-	"github.com/stile-workflows/stile/internal/store"
-	"github.com/stile-workflows/stile/internal/trigger/triggertest"
-	"github.com/stile-workflows/stile/internal/workflowtest"
+	"github.com/stile-workflows/stile/internal/storage/store"
+	"github.com/stile-workflows/stile/internal/testkit/triggertest"
 )
 
 func TestRetryGoesOnFromTheFailure(t *testing.T) {
@@ -107,7 +107,7 @@ func TestExpiryLeavesNothing(t *testing.T) {
 
 func TestARetryThatIsOvertakenLeavesTheRunClosed(t *testing.T) {
 	h := triggertest.New(t)
-	run := triggertest.Must(h.Launch(t.Context(), runs.Launch{Program: workflowtest.Compile(t, exitWithParameter)}))(t)
+	run := triggertest.Must(h.Launch(t.Context(), runs.Launch{Program: enginetest.Compile(t, exitWithParameter)}))(t)
 	h.DriveAll()
 	again := model.RetryOptions{From: []string{"two"}}
 	h.Store.BeforeReading("open", func() {

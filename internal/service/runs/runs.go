@@ -5,9 +5,9 @@ package runs
 import (
 	"context"
 
-	"github.com/stile-workflows/stile/internal/journal"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/record"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/record"
 )
 
 // Home is what gets runs driven.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/view"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/view"
 )
 
 // Submit compiles a file, a stored template or a playbook, and launches it.

@@ -9,9 +9,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
 	"github.com/stile-workflows/stile/internal/executor/internal/awake"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/plain"
 )
 
 // excerptBytes bounds what a message quotes of an answer.
@@ -63,5 +63,5 @@ func Excerpt(text string) string {
 			return r
 		}
 		return -1
-	}, plain.Excerpt(text, excerptBytes))
+	}, texts.Excerpt(text, excerptBytes))
 }

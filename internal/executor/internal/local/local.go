@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/internal/executor/process"
-	"github.com/stile-workflows/stile/internal/secret"
+	"github.com/stile-workflows/stile/internal/executor/secret"
 )
 
 // DefaultGrace is the time between SIGTERM and SIGKILL, unless another is chosen.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/internal/blob"
-	"github.com/stile-workflows/stile/internal/model"
-	"github.com/stile-workflows/stile/internal/steplog"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/executor/steplog"
+	"github.com/stile-workflows/stile/internal/storage/blob"
 )
 
 // logPatience is how long storing a log may go on after the attempt was stopped.

@@ -1,0 +1,162 @@
+package ansible
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/builtin"
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+	"github.com/stile-workflows/stile/engine/lang/ansible/play"
+	"github.com/stile-workflows/stile/engine/lang/ansible/source"
+	"github.com/stile-workflows/stile/engine/lang/ansible/vault"
+	"github.com/stile-workflows/stile/engine/lang/document"
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// wantedFile is a file that the run may need.
+type wantedFile struct {
+	// kind is "files" or "templates".
+	kind, name string
+	at         *document.Node
+	in         context
+	// required asks for a warning if a name that is not computed has no file. A task that may be skipped or may fail needs none.
+	required bool
+	// withModes is set if the task may preserve them.
+	withModes bool
+}
+
+var (
+	// lookupCall has the lookup's name, and its first argument unless that has a comma or a call in it.
+	lookupCall  = regexp.MustCompile(`\b(?:lookup|query|q)\(\s*['"](?:ansible\.builtin\.)?([\w.]+)['"](?:\s*,\s*([^,()]+?)\s*[,)])?`)
+	plainString = regexp.MustCompile(`^['"]([^'"]+)['"]$`)
+	includeTag  = regexp.MustCompile(`\{%[-+]?\s*(?:include|import|from|extends)\s+(?:['"]([^'"]+)['"]\s*[-+%\w])?`)
+	knownFolder = regexp.MustCompile(`^\{\{\s*(playbook_dir|role_path|inventory_dir)\s*\}\}`)
+)
+
+// anyName stands for a name, or a part of one, of which nothing is known.
+const anyName = "{{ _ }}"
+
+func (c *compiler) wantFilesOf(n, key *document.Node, module string, args *jinja.Dict, in context) {
+	c.wantLookups(n, in)
+	name, _ := args.At("src").(string)
+	if spread, ok := args.At(play.Spread).(string); ok && name == "" {
+		name = "{{ (" + strings.Trim(spread, "{}") + ").src }}"
+	}
+	kind := builtin.Named(module).Folder
+	if remote, _ := jinja.Bool(args.At("remote_src")); kind == "" || name == "" || remote {
+		return
+	}
+	mode, _ := args.At("mode").(string)
+	c.wanted = append(c.wanted, wantedFile{
+		kind: kind, name: name, at: n.Get(key.Text).Key("src"), in: in, withModes: mode == "preserve" || jinja.HasTags(mode) || args.At(play.Spread) != nil,
+		required: n.Get("when") == nil && n.Get("ignore_errors") == nil && !path.IsAbs(name),
+	})
+}
+
+// wantLookups looks in a task, and in the variables that it sees.
+func (c *compiler) wantLookups(n *document.Node, in context) {
+	for text := range n.Texts() {
+		c.wantLookupsIn(text.Value, text.At, in)
+	}
+	for _, layer := range slices.Concat(in.layers, c.unsearchedLayers()) {
+		if !c.searched[layer] {
+			c.searched[layer] = true
+			c.wantLookupsIn(strings.ReplaceAll(c.Playbook.Layers[layer], `\"`, `"`), n, in)
+		}
+	}
+}
+
+// unsearchedLayers gives those of the inventory and the command line to the first task that asks.
+func (c *compiler) unsearchedLayers() (layers []int) {
+	if len(c.searched) == 0 {
+		for _, h := range c.Playbook.Hosts {
+			layers = append(layers, h.Vars...)
+		}
+		layers = append(layers, c.Playbook.Given...)
+	}
+	return layers
+}
+
+func (c *compiler) wantLookupsIn(text string, at *document.Node, in context) {
+	for _, match := range lookupCall.FindAllStringSubmatch(text, -1) {
+		if match[1] == "file" || match[1] == "template" {
+			name := "{{ " + cmp.Or(match[2], "_") + " }}"
+			if plain := plainString.FindStringSubmatch(match[2]); plain != nil {
+				name = plain[1]
+			}
+			c.wanted = append(c.wanted, wantedFile{kind: match[1] + "s", name: name, at: at, in: in})
+		}
+	}
+}
+
+// candidates lists what a computed name may mean: what it does with the variables known now, and all else that fits it.
+func (c *compiler) candidates(name, kind string, in context) (found []source.Candidate) {
+	known := c.filledIfKnown(name, in.layers)
+	inKnownFolder := knownFolder.ReplaceAllStringFunc(name, func(tag string) string { return c.filledIfKnown(tag, in.layers) })
+	for _, guess := range append(c.guesses(name, in), known, inKnownFolder) {
+		if jinja.HasTags(guess) {
+			found = append(found, c.Candidates(in.dirs, kind, guess)...)
+			continue
+		}
+		places := source.Places(in.dirs, kind, guess)
+		i := slices.IndexFunc(places, func(file string) bool { return (guess == known || c.MayExist(file)) && c.exists(file) })
+		if i >= 0 && guess != "" && (guess == known || c.IsFile(places[i]) && !c.HoldsKey(places[i])) {
+			found = append(found, source.Candidate{Path: places[i], Likely: true})
+		}
+	}
+	return found
+}
+
+func (c *compiler) exists(file string) bool { return c.IsFile(file) || c.IsDir(file) }
+
+// carryWanted goes on to the files that templates name in their turn.
+func (c *compiler) carryWanted() {
+	read := map[string]bool{}
+	for ; len(c.wanted) > 0; c.wanted = c.wanted[1:] {
+		w := c.wanted[0]
+		for _, file := range c.filesOf(w) {
+			if w.kind == "files" || c.IsFile(file) {
+				// A computed name may never turn out to mean the file, so that is refused only when it is read.
+				if vaulted := c.Carry(w.at, file, w.withModes); len(vaulted) > 0 && !jinja.HasTags(w.name) {
+					c.Errorf(w.at, "%v", vault.Refuse(c.Shown(vaulted[0])))
+				}
+			}
+			if data, ok := c.Playbook.Files[file]; ok && w.kind == "templates" && !read[file] {
+				read[file] = true
+				c.readTemplate(file, string(data), w)
+			}
+		}
+	}
+}
+
+func (c *compiler) filesOf(w wantedFile) (files []string) {
+	if jinja.HasTags(w.name) {
+		for _, candidate := range c.candidates(w.name, w.kind, w.in) {
+			files = append(files, candidate.Path)
+		}
+		return files
+	}
+	places := source.Places(w.in.dirs, w.kind, w.name)
+	if i := slices.IndexFunc(places, c.exists); i >= 0 {
+		return places[i : i+1]
+	}
+	if w.required {
+		c.Warnf(w.at, "the file %q was not found, so the task will fail; it is not at %s or %s", w.name, c.Shown(places[0]), c.Shown(places[len(places)-1]))
+	}
+	return nil
+}
+
+func (c *compiler) readTemplate(file, text string, w wantedFile) {
+	if err := c.jinja.CheckFile(text); err != nil && !jinja.HasTags(w.name) {
+		c.Errorf(document.Top(model.File{Name: c.Shown(file)}), "the template is not valid: %v", err)
+	}
+	w.in.dirs = slices.Concat([]string{path.Dir(file)}, w.in.dirs)
+	c.CaptureEnv(text)
+	c.wantLookupsIn(text, w.at, w.in)
+	for _, match := range includeTag.FindAllStringSubmatch(text, -1) {
+		c.wanted = append(c.wanted, wantedFile{kind: "templates", name: cmp.Or(match[1], anyName), at: w.at, in: w.in})
+	}
+}

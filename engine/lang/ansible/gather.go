@@ -1,0 +1,46 @@
+package ansible
+
+import (
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/source"
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// Gathered is a playbook with all that compiling it reads, so that it can be compiled elsewhere.
+type Gathered struct {
+	// File is the playbook's path. It and the paths below start from Options.Dir, unless they are absolute.
+	File    string       `json:"File"`
+	Options Options      `json:"Options"`
+	Files   []model.File `json:"Files"`
+	// Folders exist even if they hold none of the Files.
+	Folders []string `json:"Folders"`
+	// Modes has the permissions of the Files that a task is to preserve, by their names.
+	Modes map[string]uint32 `json:"Modes,omitempty"`
+}
+
+// Gather takes from files what Compile uses, and nothing else. The result is nil if any problem is an error.
+func Gather(files fs.FS, file string, options Options) (*Gathered, []model.Problem) {
+	c := compile(files, file, options)
+	if c.Failed() {
+		return nil, c.Problems()
+	}
+	options.Env = maps.Clone(options.Env)
+	maps.DeleteFunc(options.Env, func(name, _ string) bool { return c.Playbook.Env[name] == nil && !slices.Contains(c.config.env, name) })
+	gathered := &Gathered{File: file, Options: options, Folders: slices.Sorted(maps.Keys(c.Used.Folders)), Modes: c.Playbook.Modes}
+	for _, name := range slices.Sorted(maps.Keys(c.Used.Files)) {
+		gathered.Files = append(gathered.Files, model.File{Name: name, Data: c.Used.Files[name]})
+	}
+	return gathered, c.Problems()
+}
+
+// Compile compiles the playbook where nothing exists but its own files.
+func (g *Gathered) Compile() (*model.Program, []model.Problem) {
+	files, err := source.InMemory(g.Options.Dir, g.Files, g.Folders, g.Modes)
+	if err != nil {
+		return nil, []model.Problem{{Message: err.Error()}}
+	}
+	return Compile(files, g.File, g.Options)
+}

@@ -1,0 +1,80 @@
+// Package jinja evaluates Jinja as Ansible does: a lone expression keeps its
+// type, variables are templates that are filled when they are read, and using
+// what is undefined is an error. An evaluation has a bounded cost, and takes
+// its time and randomness from the caller.
+//
+// The Go libraries for Jinja take all variables up front, cannot bound a
+// template's cost, and depart from Python's values, so this one is our own.
+package jinja
+
+import (
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/stile-workflows/stile/engine/expression/memo"
+)
+
+// Cache compiles each text once. The zero value is ready to use. It is not safe for concurrent use.
+type Cache struct {
+	texts, files memo.Table[statement]
+	expressions  memo.Table[expr]
+	patterns     memo.Table[*pattern]
+}
+
+// HasTags reports whether a text is a template.
+func HasTags(text string) bool {
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")
+}
+
+func (c *Cache) text(source string) (statement, error) {
+	return c.texts.Get(source, func(source string) (statement, error) { return parseTemplate(source, false) })
+}
+
+func (c *Cache) file(source string) (statement, error) {
+	return c.files.Get(source, func(source string) (statement, error) { return parseTemplate(source, true) })
+}
+
+// CheckText reports a fault in the syntax of a text in a playbook, or a filter or a test that does not exist.
+func (c *Cache) CheckText(source string) error {
+	_, err := c.text(source)
+	return err
+}
+
+// CheckFile does the same for a template's file.
+func (c *Cache) CheckFile(source string) error {
+	_, err := c.file(source)
+	return err
+}
+
+// CheckCondition does the same for a condition.
+func (c *Cache) CheckCondition(source string) error {
+	_, err := c.expressions.Get(source, parseCondition)
+	if err != nil && HasTags(source) {
+		return c.CheckText(source)
+	}
+	return err
+}
+
+// Session is one evaluation, with all the variables that it leads to.
+type Session struct {
+	Cache *Cache
+	Now   time.Time
+	Rand  *rand.Rand
+	// File returns a file that a template includes or looks up. Before a run, it and Rand are nil.
+	File func(name string, template bool) (string, error)
+	// Env has the environment variables that may be looked up. One that is not set is nil.
+	Env map[string]*string
+
+	steps, depth int
+	// spelled has the addresses of the lists and dicts that templates spelled out.
+	spelled map[any]bool
+}
+
+func (s *Session) file(name string, template bool) (string, error) {
+	if s.File == nil {
+		return "", errors.New("no file can be looked up here")
+	}
+	return s.File(name, template)
+}

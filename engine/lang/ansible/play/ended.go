@@ -1,0 +1,157 @@
+package play
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/reconcile"
+)
+
+// Ended applies a leaf's record to its host. A loop or a task with retries that was marked as done stands for a leaf.
+func (d *Dialect) Ended(at reconcile.Site) {
+	n := at.Node()
+	if n.Kind != model.KindModule && (n.Status.Reason != model.ReasonDoneByHand || d.placeOf(at).host == nil) {
+		return
+	}
+	p, o := d.placeOf(at), outcomeOf(&n.Status)
+	o.at, o.kept, d.latest = n.ID, n.Kept, p.serial
+	d.rewrite(o.Rewritten)
+	if p.host.latest = o.detail; o.Again {
+		return
+	}
+	if p.turn != nil { // as it was, since a result is JSON, whose keys are all text
+		o.result = o.result.With(decodeDict(p.turn.Vars))
+	}
+	p.remember(o)
+	if p.turn == nil {
+		p.finish(o, []outcome{o})
+		return
+	}
+	if p.turn.index == 0 {
+		p.host.items = nil
+	}
+	if p.host.items = append(p.host.items, o); p.turn.Last {
+		p.finish(p.sumOfLoop(), p.host.items)
+	}
+}
+
+// sharers are the hosts that get a task's facts and its result.
+func (p *place) sharers() []*host {
+	if p.once {
+		return p.serial.hosts
+	}
+	return []*host{p.host}
+}
+
+func (p *place) register(result *jinja.Dict) {
+	if name := p.task().keywords.At("register"); name != nil {
+		for _, h := range p.sharers() {
+			h.set.Set(name, result)
+		}
+	}
+}
+
+// remember keeps what the next turn of a loop may read too.
+func (p *place) remember(o outcome) {
+	p.register(o.result)
+	facts, _ := o.result.At("ansible_facts").(*jinja.Dict)
+	if o.Facts != "" {
+		facts = decodeDict(o.Facts)
+	}
+	if facts == nil || o.failed() {
+		return
+	}
+	for _, h := range p.sharers() {
+		kept := h.set
+		if p.task().Module == "setup" {
+			h.gathered = h.gathered.With(nil)
+			kept = h.gathered
+		}
+		for name, value := range facts.All() {
+			if kept == h.gathered {
+				name = strings.TrimPrefix(jinja.Text(name), "ansible_")
+			}
+			kept.Set(name, value)
+		}
+	}
+}
+
+// finish applies a whole task, which had these turns.
+func (p *place) finish(o outcome, turns []outcome) {
+	p.register(o.result)
+	for _, h := range p.sharers() {
+		delete(h.notified, p.task())
+	}
+	for _, s := range p.scopes {
+		if s.Once != "" && !o.is("skipped") {
+			p.host.ranRole[s.Once] = s.node
+		}
+	}
+	if o.fails() {
+		p.fail(o)
+	}
+	if o.failed() || o.is("unreachable") {
+		return
+	}
+	for _, turn := range turns {
+		for _, key := range turn.Notify {
+			if handler := p.parts[key]; handler != nil && handler != p.task() && o.is("changed") {
+				p.host.notified[handler] = true
+			}
+		}
+		if turn.Include != nil {
+			group := p.scopes[len(p.scopes)-2]
+			if group.chosen == nil {
+				group.chosen = map[*host][]inclusion{}
+			}
+			group.chosen[p.host] = append(group.chosen[p.host], *turn.Include)
+		}
+	}
+}
+
+// sumOfLoop is the outcome of the host's loop as a whole.
+func (p *place) sumOfLoop() outcome {
+	turns := p.host.items
+	if _, looped := turns[0].result.Get("ansible_loop_var"); len(turns) == 1 && !looped {
+		return turns[0]
+	}
+	var results []jinja.Value
+	for _, turn := range turns {
+		results = append(results, turn.result)
+	}
+	some := func(field string) bool {
+		return slices.ContainsFunc(turns, func(o outcome) bool { return o.is(field) })
+	}
+	skipped := !slices.ContainsFunc(turns, func(o outcome) bool { return !o.is("skipped") })
+	sum := outcome{result: jinja.NewDict("results", results, "skipped", skipped, "changed", some("changed"), "msg", "All items completed")}
+	worst := slices.IndexFunc(turns, outcome.fails)
+	if worst < 0 {
+		worst = slices.IndexFunc(turns, func(o outcome) bool { return o.Ignored })
+	}
+	if skipped {
+		sum.result.Set("msg", "All items skipped")
+	} else if worst >= 0 {
+		sum.detail, sum.message = turns[worst].detail, strings.TrimPrefix(turns[worst].message, "ignored: ")
+		sum.at, sum.kept = turns[len(turns)-1].at, turns[worst].kept
+		sum.result = sum.result.With(jinja.NewDict("failed", slices.ContainsFunc(turns, outcome.failed), "msg", "One or more items failed"))
+	}
+	if some("unreachable") {
+		sum.result.Set("unreachable", true)
+	}
+	return sum
+}
+
+// resultOfLoop is that of the group that holds a host's turns. It counts in their place.
+func (p *place) resultOfLoop() model.Result {
+	if len(p.host.items) == 0 {
+		return model.Result{Verdict: model.Verdict{Phase: model.Succeeded, Reason: model.ReasonCompleted}}
+	}
+	sum := p.sumOfLoop()
+	count := p.count(sum)
+	if p.task().Includes != nil && count == (model.Recap{OK: 1}) {
+		count.OK = len(slices.DeleteFunc(slices.Clone(p.host.items), func(o outcome) bool { return o.Include == nil }))
+	}
+	return model.Result{Verdict: sum.verdict(""), Outputs: model.Outputs{Record: &model.HostRecord{Host: p.host.Name, Count: count}}}
+}

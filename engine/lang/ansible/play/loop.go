@@ -1,0 +1,102 @@
+package play
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+	"github.com/stile-workflows/stile/engine/texts"
+)
+
+// turn is one item of a task's loop, on one host.
+type turn struct {
+	// Label is empty, or starts with a colon.
+	Label string `json:"label,omitempty"`
+	// Vars is empty for the only turn of a loop that is empty or faulty, whose leaf says which.
+	Vars string `json:"vars,omitempty"`
+	Last bool   `json:"last,omitempty"`
+
+	index int
+}
+
+// LoopOf returns what a task loops over, as it is written.
+func LoopOf(keywords *jinja.Dict) (items jinja.Value, loops bool) {
+	if items, ok := keywords.Get("with_items"); ok {
+		return items, true
+	}
+	return keywords.Get("loop")
+}
+
+// LoopVariable returns the name under which a task sees each item.
+func LoopVariable(keywords *jinja.Dict) jinja.Value {
+	return cmp.Or(loopControl(keywords).At("loop_var"), jinja.Value("item"))
+}
+
+func loopControl(keywords *jinja.Dict) *jinja.Dict {
+	control, _ := keywords.At("loop_control").(*jinja.Dict)
+	return control
+}
+
+func (e *evaluator) pause() (float64, error) {
+	value, err := e.Fill(loopControl(e.task().keywords).At("pause"))
+	if err != nil || value == nil || value == (jinja.Omit{}) {
+		return 0, err
+	}
+	seconds, err := Number("pause", value)
+	return max(seconds, 0), err
+}
+
+func (e *evaluator) loopItems() ([]jinja.Value, error) {
+	if _, ok := e.task().keywords.Get("with_items"); ok {
+		value, err := e.setting("with_items")
+		return jinja.Flatten(jinja.Listed(value), 1, false), err
+	}
+	value, err := e.setting("loop")
+	items, ok := value.([]jinja.Value)
+	if !ok && err == nil {
+		err = fmt.Errorf("loop needs a list, not %.80s", jinja.Encode(value))
+	}
+	return items, err
+}
+
+func (e *evaluator) turns() []turn {
+	const maxLabelBytes = 60
+	items, _ := e.loopItems()
+	control, name := loopControl(e.task().keywords), LoopVariable(e.task().keywords)
+	extended, _ := jinja.Bool(control.At("extended"))
+	turns := make([]turn, max(len(items), 1))
+	for i, item := range items {
+		vars := jinja.NewDict(name, item, "ansible_loop_var", name)
+		if index := control.At("index_var"); index != nil {
+			vars = vars.With(jinja.NewDict(index, i, "ansible_index_var", index))
+		}
+		if extended {
+			vars.Set("ansible_loop", extendedInfo(items, i, control))
+		}
+		turns[i].Vars = jinja.Encode(vars)
+		inTurn := e.with(vars)
+		if label := control.At("label"); label != nil {
+			item, _ = inTurn.Fill(label)
+		}
+		if item != (jinja.Omit{}) && !inTurn.hides() {
+			turns[i].Label = ":" + texts.Excerpt(jinja.Text(item), maxLabelBytes)
+		}
+	}
+	turns[len(turns)-1].Last = true
+	return turns
+}
+
+func extendedInfo(items []jinja.Value, i int, control *jinja.Dict) *jinja.Dict {
+	left := len(items) - i
+	info := jinja.NewDict("index", i+1, "index0", i, "first", i == 0, "last", left == 1, "length", len(items), "revindex", left, "revindex0", left-1)
+	if all, given := jinja.Bool(control.At("extended_allitems")); all || !given {
+		info.Set("allitems", items)
+	}
+	if left > 1 {
+		info.Set("nextitem", items[i+1])
+	}
+	if i > 0 {
+		info.Set("previtem", items[i-1])
+	}
+	return info
+}

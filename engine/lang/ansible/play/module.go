@@ -1,0 +1,273 @@
+package play
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/builtin"
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+	"github.com/stile-workflows/stile/engine/lang/ansible/source"
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// Spread is the key, among a task's arguments, of a template that gives a map of more of them.
+const Spread = "*"
+
+// Identifier is what a variable's name must be.
+var Identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// act performs a module that touches no host, or else describes it for an executor.
+func (e *evaluator) act() (*model.Module, outcome, error) {
+	for _, name := range []string{"run_once", "ignore_errors", "any_errors_fatal", "no_log"} {
+		if _, err := e.flag(name); err != nil {
+			return nil, outcome{}, err
+		}
+	}
+	_, err := e.pause()
+	if err != nil {
+		return nil, outcome{}, err
+	}
+	if e.target, err = e.delegate(); err != nil {
+		return nil, outcome{}, err
+	}
+	if e.task().Module == CheckArguments {
+		result, err := e.checkArguments()
+		return nil, outcome{result: result}, err
+	}
+	args, err := e.arguments()
+	if err != nil {
+		return nil, outcome{}, err
+	}
+	if onHost := builtin.Named(e.task().Module).OnHost; onHost != "" {
+		module, err := e.module(onHost, args)
+		return module, outcome{}, err
+	}
+	var o outcome
+	switch e.task().Module {
+	case "debug":
+		o.result, err = e.debug(args)
+	case "assert":
+		o.result, err = e.assert(args)
+	case "fail":
+		o.result = jinja.NewDict("failed", true, "msg", argument(args, "msg", "Failed as requested from task"))
+	case "set_fact":
+		o, err = e.setFact(args)
+	case "include_tasks":
+		o, err = e.include(jinja.Text(args.At("file")))
+	default:
+		err = fmt.Errorf("there is no module %q", e.task().Module)
+	}
+	return nil, o, err
+}
+
+func (e *evaluator) arguments() (*jinja.Dict, error) {
+	written := e.task().args.With(nil)
+	if e.task().Module == "assert" {
+		written = written.Without("that")
+	}
+	filled, err := e.Fill(written)
+	args, _ := filled.(*jinja.Dict)
+	spread, given := args.Get(Spread)
+	if !given {
+		return args, err
+	}
+	more, ok := spread.(*jinja.Dict)
+	if !ok {
+		return nil, fmt.Errorf("the arguments must be a map, not %.80s", jinja.Encode(spread))
+	}
+	return more.With(args.Without(Spread)), nil
+}
+
+func argument(args *jinja.Dict, name string, fallback jinja.Value) jinja.Value {
+	if value, ok := args.Get(name); ok {
+		return value
+	}
+	return fallback
+}
+
+func (e *evaluator) debug(args *jinja.Dict) (*jinja.Dict, error) {
+	if level := args.At("verbosity"); level != nil && jinja.Text(level) != "0" {
+		return jinja.NewDict("skipped", true, "skipped_reason", "Verbosity threshold not met."), nil
+	}
+	name := args.At("var")
+	if name == nil {
+		return jinja.NewDict("msg", argument(args, "msg", "Hello world!")), nil
+	}
+	value, err := e.Evaluate(jinja.Text(name))
+	if undefined, ok := errors.AsType[jinja.Undefined](err); ok {
+		value, err = "<< "+undefined.Reason+" >>", nil
+	}
+	if value == (jinja.Omit{}) {
+		value = nil
+	}
+	return jinja.NewDict(jinja.Text(name), value), err
+}
+
+// logOf is what debug prints.
+func (e *evaluator) logOf(o outcome) *model.Log {
+	const mostBytes = 64 << 10
+	if e.task().Module != "debug" || o.is("skipped") {
+		return nil
+	}
+	name := o.result.Keys()[0]
+	text, isText := o.result.At(name).(string)
+	if !isText {
+		text = jinja.JSON(o.result.At(name))
+	}
+	if name != "msg" {
+		text = jinja.Text(name) + ": " + text
+	}
+	return &model.Log{Chunks: []model.Chunk{{Text: fmt.Sprintf("%.*s\n", mostBytes, strings.TrimSuffix(text, "\n"))}}}
+}
+
+func (e *evaluator) assert(args *jinja.Dict) (*jinja.Dict, error) {
+	conditions := e.task().args.At("that")
+	if text, ok := conditions.(string); ok && strings.HasPrefix(text, "{{") {
+		filled, _ := e.Fill(text)
+		if list, isList := filled.([]jinja.Value); isList {
+			conditions = list
+		}
+	}
+	holds, unmet, err := e.allHold(conditions)
+	if holds {
+		return jinja.NewDict("msg", argument(args, "success_msg", "All assertions passed")), nil
+	}
+	return jinja.NewDict("failed", true, "assertion", unmet, "evaluated_to", false,
+		"msg", argument(args, "fail_msg", argument(args, "msg", "Assertion failed"))), err
+}
+
+func (e *evaluator) setFact(facts *jinja.Dict) (outcome, error) {
+	named := jinja.NewDict()
+	for key, value := range facts.Without("cacheable").All() {
+		name, err := e.Fill(key)
+		if text, _ := name.(string); err != nil || !Identifier.MatchString(text) {
+			return outcome{}, cmp.Or(err, fmt.Errorf("%s cannot be a variable's name", jinja.Encode(key)))
+		}
+		named.Set(name, value)
+	}
+	o := outcome{result: jinja.NewDict("ansible_facts", named)}
+	if exact := jinja.Encode(named); exact != jinja.Encode(decodeDict(jinja.JSON(named))) {
+		o.Facts = exact
+	}
+	return o, nil
+}
+
+func (e *evaluator) include(name string) (outcome, error) {
+	for _, file := range source.Places(e.dirs(), "tasks", name) {
+		if key, ok := e.task().Includes[file]; ok {
+			chosen := &inclusion{Label: path.Base(file), Template: key}
+			if e.turn != nil {
+				chosen.Label, chosen.Vars = chosen.Label+e.turn.Label, e.turn.Vars
+			}
+			return outcome{detail: detail{Include: chosen}, result: jinja.NewDict("include", name)}, nil
+		}
+	}
+	return outcome{}, fmt.Errorf("there is no file of tasks %q among the playbook's", name)
+}
+
+func (e *evaluator) module(name string, args *jinja.Dict) (*model.Module, error) {
+	m := &model.Module{Name: name, NoLog: e.hides()}
+	err := e.connect(m)
+	if m.Connection.Local && !builtin.Named(name).ReadOnly {
+		m.Watch = e.playbook.Sources
+	}
+	if err == nil {
+		m.Env, err = e.environment()
+	}
+	if err == nil && e.task().Module == "template" {
+		m.Files, err = e.template(args)
+		args = args.Without("src", "trim_blocks", "lstrip_blocks")
+	} else if err == nil && m.Name == "copy" {
+		args, err = e.copy(m, args)
+	}
+	m.Args = jinja.JSON(args)
+	return m, err
+}
+
+func (e *evaluator) copy(m *model.Module, args *jinja.Dict) (_ *jinja.Dict, err error) {
+	if content := args.At("content"); content != nil {
+		text := jinja.Text(content)
+		switch content.(type) {
+		case *jinja.Dict, []jinja.Value:
+			text = jinja.ASCIIJSON(content)
+		}
+		m.Files = []model.ModuleFile{{Data: []byte(text)}}
+		return args.Without("content"), nil
+	}
+	if remote, _ := jinja.Bool(args.At("remote_src")); remote {
+		return args, nil
+	}
+	name, _ := args.At("src").(string)
+	if name == "" {
+		return args, errors.New("copy needs src or content")
+	}
+	m.Files, err = e.filesToCopy(name)
+	if errors.Is(err, errNoFile) && m.Connection.Local { // an earlier task may have made it
+		return args, nil
+	}
+	return args.Without("src"), err
+}
+
+func (e *evaluator) template(args *jinja.Dict) ([]model.ModuleFile, error) {
+	name := jinja.Text(args.At("src"))
+	file, err := e.findFile("templates", name)
+	if err != nil {
+		return nil, err
+	}
+	text := string(e.playbook.Files[file])
+	if trim, lstrip := args.At("trim_blocks"), args.At("lstrip_blocks"); (trim != nil || lstrip != nil) && !strings.HasPrefix(text, "#jinja2:") {
+		text = fmt.Sprintf("#jinja2:trim_blocks:%v,lstrip_blocks:%v\n%s", trim == nil || isTrue(trim), isTrue(lstrip), text)
+	}
+	e.templateDirs = []string{path.Dir(file)}
+	local := jinja.NewDict("template_path", file, "template_fullpath", file, "template_destpath", args.At("dest"))
+	if _, _, ok := e.find("ansible_managed"); !ok {
+		local.Set("ansible_managed", e.managed())
+	}
+	if text, err = e.with(local).RenderFile(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return []model.ModuleFile{{Name: path.Base(file), Data: []byte(text), Mode: e.playbook.Modes[file]}}, nil
+}
+
+// managed is the variable ansible_managed, which ansible.cfg may set.
+func (e *evaluator) managed() jinja.Value {
+	text, _ := e.keyword(Managed).(string)
+	if strings.ContainsAny(text, "{%") {
+		return jinja.Undefined{Reason: "ansible_managed in ansible.cfg has a field or a time, which is not supported; set it as a variable"}
+	}
+	return cmp.Or(text, "Ansible managed")
+}
+
+func isTrue(value jinja.Value) bool {
+	flag, _ := jinja.Bool(value)
+	return flag
+}
+
+// environment merges that of the task with those around it.
+func (e *evaluator) environment() (env map[string]string, err error) {
+	for _, s := range e.scopes {
+		filled, err := e.Fill(s.keywords.At("environment"))
+		if _, undefined := errors.AsType[jinja.Undefined](err); undefined && e.task().Module == "setup" {
+			continue // it may be made of the facts that are about to be gathered
+		} else if err != nil {
+			return nil, fmt.Errorf("environment: %w", err)
+		}
+		for _, layer := range jinja.Listed(filled) {
+			variables, ok := layer.(*jinja.Dict)
+			if !ok && layer != (jinja.Omit{}) {
+				return nil, errors.New("environment must be a map")
+			}
+			for name, value := range variables.All() {
+				if env == nil {
+					env = map[string]string{}
+				}
+				env[jinja.Text(name)] = jinja.Text(value)
+			}
+		}
+	}
+	return env, nil
+}

@@ -1,0 +1,189 @@
+package play
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/reconcile"
+)
+
+// place is where a node is in the playbook.
+type place struct {
+	*Dialect
+	// scopes go from the playbook inwards.
+	scopes []*scope
+	serial *serialGroup
+	host   *host
+	// once is set if the host takes the task for its whole serial group.
+	once    bool
+	turn    *turn
+	attempt int
+}
+
+// scope is one use of a part.
+type scope struct {
+	*part
+	node model.NodeID
+	// chosen has, for an include_tasks, what each host asked for.
+	chosen map[*host][]inclusion
+	// only and loopVars are set for an included file.
+	only     map[string]bool
+	loopVars *jinja.Dict
+}
+
+// placeOf works a place out from the node's parent's. A node's own template may be still unknown.
+func (d *Dialect) placeOf(at reconcile.Site) *place {
+	n := at.Node()
+	if known := d.places[n.ID]; known != nil {
+		return known
+	}
+	parent, ok := at.Parent()
+	if !ok {
+		return &place{Dialect: d}
+	}
+	outer := d.placeOf(parent)
+	d.places[parent.Node().ID] = outer
+	p := *outer
+	if n.Role == model.RoleAttempt {
+		p.attempt = n.Index
+		return &p
+	}
+	p.enter(d.parts[n.Template], n.ID)
+	if n.Role != model.RoleItem {
+		return &p
+	}
+	switch item := at.Item(); at.Call().Loop.Param {
+	case SerialGroups:
+		p.serial = &serialGroup{all: strings.Split(strings.Join(unmarshal[[]string](parent.Node().Items.List), ","), ",")}
+		for name := range strings.SplitSeq(item, ",") {
+			p.serial.hosts = append(p.serial.hosts, d.hosts[name])
+		}
+	case Hosts:
+		name, once := hostOfItem(item)
+		p.host, p.once = d.hosts[name], once
+	case Items:
+		p.turn = new(unmarshal[turn](item))
+		p.turn.index = n.Index
+	case Inclusions:
+		included, s := unmarshal[inclusion](item), p.inner()
+		s.only, s.loopVars = map[string]bool{}, decodeDict(included.Vars)
+		for _, name := range included.Hosts {
+			s.only[name] = true
+		}
+	}
+	return &p
+}
+
+// placeOfCall is the place that a call's template is about to have.
+func (d *Dialect) placeOfCall(at reconcile.Site) *place {
+	p := *d.placeOf(at)
+	p.enter(d.parts[at.Call().Template], at.Node().ID)
+	return &p
+}
+
+func (p *place) enter(entered *part, node model.NodeID) {
+	if entered != nil {
+		p.scopes = append(slices.Clip(p.scopes), &scope{part: entered, node: node})
+	}
+}
+
+func (p *place) inner() *scope { return p.scopes[len(p.scopes)-1] }
+
+// task is the innermost part. An include_tasks is two: the group, and the task in it that chooses.
+func (p *place) task() *part { return p.inner().part }
+
+// play is the scope below the playbook's.
+func (p *place) play() *scope { return p.scopes[1] }
+
+// keyword returns the innermost setting of a keyword.
+func (p *place) keyword(name string) jinja.Value {
+	for _, s := range slices.Backward(p.scopes) {
+		if value := s.keywords.At(name); value != nil {
+			return value
+		}
+	}
+	return nil
+}
+
+func (p *place) dirs() (dirs []string) {
+	for _, s := range slices.Backward(p.scopes) {
+		dirs = append(dirs, s.Dirs...)
+	}
+	return dirs
+}
+
+// admits reports whether a host takes what is at this place.
+func (p *place) admits(h *host) bool {
+	if slices.ContainsFunc(h.failures, p.isBarredBy) || p.serial.overBudget && !slices.ContainsFunc(h.failures, p.cleansUpAfter) {
+		return false
+	}
+	for i, s := range p.scopes {
+		ran, hasRun := h.ranRole[s.Once]
+		switch {
+		case s.only != nil && !s.only[h.Name], hasRun && ran != s.node:
+			return false
+		case s.Kind == model.PartRescue && !slices.ContainsFunc(h.failures, func(f failure) bool { return f.catcher == p.scopes[i-1].node }):
+			return false
+		}
+	}
+	task := p.task()
+	return (!task.Handler || h.notified[task]) && (task.Kind != model.PartFlush || len(h.notified) > 0)
+}
+
+// hostOfItem reads an item of the list that hostsOfTask gives.
+func hostOfItem(item string) (name string, once bool) {
+	if strings.HasPrefix(item, "[") {
+		return unmarshal[[1]string](item)[0], true
+	}
+	return item, false
+}
+
+// hostsOfTask lists names. With run_once its one item is a list of one name.
+func (d *Dialect) hostsOfTask(at reconcile.Site) string {
+	p, names := d.placeOfCall(at), []string{}
+	for _, h := range p.serial.hosts {
+		if p.admits(h) {
+			names = append(names, h.Name)
+		}
+	}
+	if len(names) > 0 {
+		p.host = d.hosts[names[0]]
+		if once, _ := d.evaluator(at, p).flag("run_once"); once { // a fault in it fails the task
+			return marshal([][]string{names[:1]})
+		}
+	}
+	return marshal(names)
+}
+
+// inclusion is a file that some hosts include, with the variables of one turn of the include's loop.
+type inclusion struct {
+	Label    string   `json:"label"`
+	Template string   `json:"template"`
+	Vars     string   `json:"vars,omitempty"`
+	Hosts    []string `json:"hosts,omitempty"`
+}
+
+// inclusions puts the hosts that made the same choice together, and keeps each host's own order.
+func (p *place) inclusions() []inclusion {
+	all, uses := []inclusion{}, map[string]int{}
+	for _, h := range p.serial.hosts {
+		from := 0
+		for _, choice := range p.inner().chosen[h] {
+			for from < len(all) && (all[from].Template != choice.Template || all[from].Vars != choice.Vars) {
+				from++
+			}
+			if from == len(all) {
+				if uses[choice.Label]++; uses[choice.Label] > 1 {
+					choice.Label += " #" + strconv.Itoa(uses[choice.Label])
+				}
+				all = append(all, choice)
+			}
+			all[from].Hosts = append(all[from].Hosts, h.Name)
+			from++
+		}
+	}
+	return all
+}

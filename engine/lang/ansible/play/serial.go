@@ -1,0 +1,79 @@
+package play
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/inventory"
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+)
+
+// serialGroup is the hosts that go through a play together. Messages call it a batch, as Ansible does.
+type serialGroup struct {
+	hosts []*host
+	// all names the hosts of all the play's serial groups.
+	all []string
+	// stopped is set by a shared failure that nothing rescues, and overBudget while more than maxFail percent have failed.
+	stopped, overBudget bool
+	maxFail             float64
+	// exceededAt is the task that took the serial group over its budget.
+	exceededAt taskUse
+}
+
+// serialGroups gives each serial group's hosts with commas between them. As in Ansible, a host that has failed keeps its place.
+func (e *evaluator) serialGroups() ([]string, error) {
+	pattern, err := e.setting("hosts")
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := inventory.Match(e.playbook, patternOf(pattern))
+	if err != nil {
+		return nil, err
+	}
+	hosts = slices.DeleteFunc(hosts, func(name string) bool { return e.hosts[name].Excluded })
+	serial, err := e.setting("serial")
+	if err != nil {
+		return nil, err
+	}
+	sizes, total, serialGroups := jinja.Listed(serial), len(hosts), []string{}
+	for len(hosts) > 0 {
+		size := len(hosts)
+		if len(sizes) > 0 {
+			if size, err = SerialSize(sizes[min(len(serialGroups), len(sizes)-1)], total); err != nil {
+				return nil, err
+			}
+		}
+		size = min(size, len(hosts))
+		serialGroups, hosts = append(serialGroups, strings.Join(hosts[:size], ",")), hosts[size:]
+	}
+	return serialGroups, nil
+}
+
+// patternOf joins a play's hosts, which may be a list.
+func patternOf(hosts jinja.Value) string {
+	var terms []string
+	for _, term := range jinja.Flatten(jinja.Listed(hosts), 1, true) {
+		terms = append(terms, jinja.Text(term))
+	}
+	return strings.Join(terms, ",")
+}
+
+// SerialSize reads one value of serial. A percentage rounds down, but not to 0. Any other size below 1 is all.
+func SerialSize(value jinja.Value, total int) (int, error) {
+	text, isShare := strings.CutSuffix(strings.TrimSpace(jinja.Text(value)), "%")
+	size, err := strconv.ParseFloat(text, 32)
+	if err != nil || !(size < 1e9 && size > -1e9) {
+		return 0, fmt.Errorf("serial: %s is neither a count nor a percentage", jinja.Encode(value))
+	}
+	count := int(size)
+	if isShare {
+		count = cmp.Or(int(size*float64(total)/100), 1)
+	}
+	if count < 1 {
+		return total, nil
+	}
+	return count, nil
+}

@@ -1,0 +1,143 @@
+package play
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+	"github.com/stile-workflows/stile/engine/reconcile"
+)
+
+// evaluator fills templates at a place.
+type evaluator struct {
+	*place
+	*jinja.Scope
+	// local outranks all else: a loop's variables, and the result that is being judged.
+	local *jinja.Dict
+	// others are the scopes of hostvars.
+	others map[*host]jinja.Lazy
+	// hostVars is the play's HostVars.
+	hostVars map[string][]int
+	// target is the host that the task is delegated to, once that is known.
+	target *host
+	// templateDirs are searched first for what a template includes.
+	templateDirs []string
+}
+
+func (d *Dialect) evaluator(at reconcile.Site, p *place) *evaluator {
+	env := at.Env()
+	e := &evaluator{place: p, others: map[*host]jinja.Lazy{}}
+	e.Scope = &jinja.Scope{Session: &jinja.Session{Cache: &d.cache, Now: env.Now, Rand: env.Rand, File: e.lookUpFile, Env: d.playbook.Env}, Find: e.find}
+	if len(p.scopes) > 1 {
+		e.hostVars = p.play().HostVars
+	}
+	if p.turn != nil {
+		e.local = decodeDict(p.turn.Vars)
+	}
+	return e
+}
+
+// with returns an evaluator that has more local variables, and has forgotten what it filled.
+func (e *evaluator) with(local *jinja.Dict) *evaluator {
+	other := *e
+	other.local, other.Scope = e.local.With(local), &jinja.Scope{Session: e.Session, Find: other.find}
+	return &other
+}
+
+// on returns an evaluator for the same task on another host.
+func (e *evaluator) on(h *host) *evaluator {
+	other, p := e.with(nil), *e.place
+	p.host, other.place = h, &p
+	return other
+}
+
+func (d *Dialect) inLayers(layers []int, name string) (jinja.Value, bool) {
+	for _, index := range slices.Backward(layers) {
+		if value, ok := d.layers[index].Get(name); ok {
+			return value, true
+		}
+	}
+	return nil, false
+}
+
+func (e *evaluator) inScopes(layers func(*scope) []int, name string) (jinja.Value, bool) {
+	for _, s := range slices.Backward(e.scopes) {
+		if value, ok := e.inLayers(layers(s), name); ok {
+			return value, true
+		}
+	}
+	return nil, false
+}
+
+// find follows Ansible's precedence, the strongest first.
+func (e *evaluator) find(name string) (value jinja.Value, authored, ok bool) {
+	if value, ok = e.local.Get(name); ok {
+		return value, false, true
+	}
+	if value = e.special(name); value != nil {
+		return value, false, true
+	}
+	if value, ok = e.inLayers(e.playbook.Given, name); ok {
+		return value, true, true
+	}
+	for _, s := range slices.Backward(e.scopes) {
+		if value, ok = s.loopVars.Get(name); ok {
+			return value, false, true
+		}
+		if value, ok = e.inLayers(s.Params, name); ok {
+			return value, true, true
+		}
+	}
+	h := e.host
+	if h == nil {
+		h = &host{}
+	}
+	if value, ok = h.set.Get(name); ok {
+		return value, false, true
+	}
+	if value, ok = e.inScopes(func(s *scope) []int { return s.Vars }, name); ok {
+		return value, true, true
+	}
+	if fact, isFact := strings.CutPrefix(name, "ansible_"); isFact {
+		if value, ok = h.gathered.Get(fact); ok {
+			return value, false, true
+		}
+	}
+	if value, ok = e.inLayers(e.layersOf(h), name); ok {
+		return value, true, true
+	}
+	if value, ok = e.inScopes(func(s *scope) []int { return s.Defaults }, name); ok {
+		return value, true, true
+	}
+	return e.ofConnection(name)
+}
+
+func (e *evaluator) layersOf(h *host) []int {
+	if layers, ok := e.hostVars[h.Name]; ok {
+		return layers
+	}
+	return h.Vars
+}
+
+// ofConnection gives a variable that the host lacks, but that follows from how the task connects.
+func (e *evaluator) ofConnection(name string) (value jinja.Value, authored, ok bool) {
+	if e.host == nil || len(e.scopes) == 0 {
+		return nil, false, false
+	}
+	if e.target != nil && e.target != e.host && slices.Contains([]string{"ansible_host", "ansible_connection", "ansible_user", "ansible_port"}, name) {
+		value, err := e.on(e.target).Read(name)
+		return value, false, err == nil
+	}
+	switch name {
+	case "ansible_host":
+		return e.host.Name, false, true
+	case "ansible_connection":
+		value = cmp.Or(e.keyword("connection"), jinja.Value("ssh"))
+	case "ansible_user":
+		value = e.keyword("remote_user")
+	case "ansible_port":
+		value = e.keyword("port")
+	}
+	return value, true, value != nil
+}

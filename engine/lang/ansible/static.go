@@ -1,0 +1,108 @@
+package ansible
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/stile-workflows/stile/engine/lang/ansible/jinja"
+	"github.com/stile-workflows/stile/engine/lang/document"
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// staticScope has the variables that are known before the run: those of some layers, and the extra ones.
+// Its local variables outrank them. If unknown is not nil, it is the value of every other variable.
+func (c *compiler) staticScope(layers []int, local *jinja.Dict, unknown jinja.Value) *jinja.Scope {
+	layers = slices.Concat(c.inventory.Location, layers, c.Playbook.Given)
+	return &jinja.Scope{Session: &jinja.Session{Cache: &c.jinja, Env: c.Playbook.Env}, Find: func(name string) (value jinja.Value, authored, ok bool) {
+		if value, ok = local.Get(name); ok {
+			return value, false, true
+		}
+		for _, index := range slices.Backward(layers) {
+			if value, ok = c.Variable(index, name); ok {
+				return value, true, true
+			}
+		}
+		return unknown, false, unknown != nil && !jinja.IsGlobal(name)
+	}}
+}
+
+// static fills a template that must be known before the run.
+func (c *compiler) static(value jinja.Value, layers []int) (jinja.Value, error) {
+	return c.staticScope(layers, nil, nil).Fill(value)
+}
+
+func (c *compiler) staticText(at *document.Node, text string, layers []int) (string, bool) {
+	value, err := c.static(text, layers)
+	filled, isText := value.(string)
+	if err != nil {
+		c.Errorf(at, "%s must be known before the run, from the play's, the role's or extra variables: %v", text, err)
+	} else if !isText || filled == "" {
+		c.Errorf(at, "a name is expected")
+	}
+	return filled, filled != ""
+}
+
+// filledIfKnown leaves a name as it is written if it cannot be filled before the run.
+func (c *compiler) filledIfKnown(name string, layers []int) string {
+	if value, err := c.static(name, layers); err == nil && value != nil && value != (jinja.Omit{}) {
+		return jinja.Text(value)
+	}
+	return name
+}
+
+// Bounds on the work for one name. A guess with an unknown part costs a search of folders.
+// A file beyond them is still found if it fits the name as it is written.
+const (
+	maxGuesses     = 2000
+	maxOpenGuesses = 50
+)
+
+// guesses fills a computed name for each host and each item of the task's loop.
+// What only the run can know stays in them as anyName.
+func (c *compiler) guesses(name string, in context) []string {
+	names, tries, open := map[string]bool{}, 0, 0
+	var last *guesser
+	for _, h := range c.Playbook.Hosts {
+		if tries >= maxGuesses || open >= maxOpenGuesses {
+			break
+		} else if h.Excluded || last != nil && !last.readName && slices.Equal(h.Vars, last.host.Vars) {
+			continue
+		}
+		last = &guesser{compiler: c, host: h, layers: slices.Concat(in.defaults, h.Vars, in.layers[len(in.defaults):])}
+		items := jinja.Flatten(jinja.Listed(last.fill(in.loop.items, nil)), 1, true)
+		for _, item := range append(items[:min(len(items), maxGuesses)], anyName) {
+			tries++
+			if text, _ := last.fill(name, jinja.NewDict(in.loop.name, item)).(string); text != "" && !names[text] {
+				if names[text] = true; jinja.HasTags(text) {
+					open++
+				}
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// guesser fills templates for one host. Unless they read its name, a host with the same variables would get the same.
+type guesser struct {
+	*compiler
+	host     model.InventoryHost
+	layers   []int
+	readName bool
+}
+
+func (g *guesser) fill(template jinja.Value, local *jinja.Dict) jinja.Value {
+	if template == nil {
+		return nil
+	}
+	scope := g.staticScope(g.layers, local, anyName)
+	find := scope.Find
+	scope.Find = func(name string) (jinja.Value, bool, bool) {
+		if name != "inventory_hostname" {
+			return find(name)
+		}
+		g.readName = true
+		return g.host.Name, false, true
+	}
+	value, _ := scope.Fill(template)
+	return value
+}

@@ -1,0 +1,60 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// PassedOver tells what a user might expect a retry to run again, and it will not: the
+// failures that stay, and the kept steps that a corrected definition changes. Call it before applying the retry.
+func (r *Run) PassedOver(retry *model.RunRetry) []string {
+	return keptSteps{&r.tree, retry.Kept}.remarks(cmp.Or(retry.Program, r.program))
+}
+
+func (k keptSteps) remarks(program *model.Program) (remarks []string) {
+	var failed, changed []*node
+	differs := map[templateUse]bool{}
+	fit := k.fitting(program)
+	for n := range k.leaves() {
+		use := templateUse{n.call, n.Template}
+		if _, known := differs[use]; !known {
+			differs[use] = k.isChanged(n, fit)
+		}
+		if n.Status.Phase.Unsuccessful() {
+			failed = append(failed, n)
+		} else if differs[use] {
+			changed = append(changed, n)
+		}
+	}
+	if len(failed) > 0 {
+		remarks = append(remarks, k.remark("the run had gone on past the failure of %s, which stays", failed))
+	}
+	if len(changed) > 0 {
+		remarks = append(remarks, k.remark("the file changes %s, which had finished, and stays as it ended", changed))
+	}
+	return remarks
+}
+
+func (k keptSteps) isChanged(n *node, fit fitting) bool {
+	call, template := fit.counterpart(n)
+	if call == nil || template == nil {
+		return false
+	}
+	arguments := n.call != &k.program.Entry && jsonText(call.Arguments) != jsonText(n.call.Arguments)
+	return arguments || jsonText(template.Action) != jsonText(k.template(n).Action)
+}
+
+func (k keptSteps) remark(format string, steps []*node) string {
+	const mostShown = 3
+	var names []string
+	for _, n := range steps[:min(len(steps), mostShown)] {
+		names = append(names, fmt.Sprintf("%.200s", model.ShortName(k.state.Submission.Name, k.state.NodeName(n.retried().ID))))
+	}
+	if more := len(steps) - mostShown; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return fmt.Sprintf(format, strings.Join(names, ", ")) + "; --from runs a step again, with all that followed it"
+}

@@ -1,0 +1,45 @@
+// Package texts decodes, cuts and quotes text for messages and documents. It performs no I/O.
+package texts
+
+import (
+	"encoding/json"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns a file as UTF-8, without its byte order mark. With none, it is taken to be UTF-8, which is not checked.
+func Decode(data []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // It replaces what it cannot decode.
+	return string(text)
+}
+
+// Clip returns up to so many bytes of a text, in whole characters.
+func Clip(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	for bytes > 0 && !utf8.RuneStart(text[bytes]) {
+		bytes--
+	}
+	return text[:bytes]
+}
+
+// Excerpt makes one line of the first bytes of a text, and marks a cut with dots.
+func Excerpt(text string, bytes int) string {
+	if len(text) > bytes {
+		text = Clip(text, bytes) + "..."
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+// JSON is json.Marshal, but leaves <, > and & as they are.
+func JSON[T any](value T) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSuffix(text.String(), "\n"), err
+}

@@ -1,0 +1,29 @@
+package texts_test
+
+import (
+	"testing"
+
+	"github.com/stile-workflows/stile/engine/texts"
+)
+
+func TestACutKeepsCharactersWhole(t *testing.T) {
+	for bytes, want := range []string{"", "a", "a", "aé", "aé", "aé", "aé日", "aé日"} {
+		if got := texts.Clip("aé日", bytes); got != want {
+			t.Errorf("%d bytes gave %q, want %q", bytes, got, want)
+		}
+	}
+}
+
+func TestAnExcerptIsOneLine(t *testing.T) {
+	for text, want := range map[string]string{" a\n\tb ": "a b", "one two three": "one two..."} {
+		if got := texts.Excerpt(text, 7); got != want {
+			t.Errorf("%q gave %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestJSONLeavesMarkupAlone(t *testing.T) {
+	if got, err := texts.JSON([]string{`<a href="&">`}); got != `["<a href=\"&\">"]` || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

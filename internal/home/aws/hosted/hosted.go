@@ -1,0 +1,22 @@
+// Package hosted builds the service on AWS. It is apart from package cloud, so that
+// the functions that only perform steps do not link the compiler.
+package hosted
+
+import (
+	_ "time/tzdata" // Expressions and schedules name time zones, and the runtime has none.
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
+	"github.com/stile-workflows/stile/internal/service"
+	"github.com/stile-workflows/stile/internal/service/schedule"
+)
+
+// New returns a stack's service, and the home that tells it of endings. It makes no request.
+// Only the functions that change or heal schedules need an alarm.
+func New(settings *stack.Settings, config aws.Config, alarm schedule.Alarm) (*service.Service, *cloud.DriverHome) {
+	home := cloud.New(settings, config)
+	s := service.New(service.Config{Runs: home.Runs, Home: home, Alarm: alarm, Retention: settings.Retention})
+	return s, cloud.NewDriverHome(home, s.TellOwner)
+}

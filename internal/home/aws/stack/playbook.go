@@ -1,0 +1,51 @@
+package stack
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// module refuses what a runner lacks: sudo, a disk that lasts, an SSH agent, and a user with keys.
+func (c *checker) module(task *model.Task) {
+	m := task.Action.Module
+	switch to := m.Connection; {
+	case to.Local && m.BecomeUser != "":
+		c.refuse("become on a runner", "a local task cannot use become on AWS, since a runner has no sudo; remove it, or reach the host over SSH")
+	case to.Local && makesFile(m):
+		c.refuse("a file on a runner", "a file that a local task makes on AWS is gone when the task ends; pass the value with register or set_fact, or reach a host over SSH")
+	case to.Local || c.early && to.Address == "":
+	case to.Secret == "":
+		c.refuse("a host with no key", "a runner has no SSH keys of its own; set stile_ssh_secret to a secret with the keys %s and %s", model.SecretPrivateKey, model.SecretKnownHosts)
+	case to.User == "":
+		c.refuse("a host with no user", "a runner has no user that a host would know; set ansible_user")
+	}
+	if c.known(m.Connection.Runner) {
+		c.runner(task)
+	}
+}
+
+// makesFile reports whether that is all that a module is for.
+func makesFile(m *model.Module) bool {
+	var args struct{ State string }
+	_ = json.Unmarshal([]byte(m.Args), &args) // The module reports what is wrong with them.
+	return m.Name == "copy" || m.Name == "file" && slices.Contains([]string{"directory", "touch", "link", "hard"}, args.State)
+}
+
+// AdmitHosts lists what keeps the stack from a playbook's hosts. It names only the first host that has each fault.
+func (s *Settings) AdmitHosts(connections []model.HostConnection) (problems []model.Problem) {
+	c := checker{Settings: s, early: true}
+	for _, to := range connections {
+		before := len(c.findings)
+		c.task(&model.Task{Action: model.Action{Module: &model.Module{Connection: to.Connection}}})
+		for _, finding := range c.findings[before:] {
+			finding.Where = fmt.Sprintf("host %q", to.Host)
+			if finding.Kind != Deferred {
+				problems = append(problems, finding.Problem())
+			}
+		}
+	}
+	return problems
+}

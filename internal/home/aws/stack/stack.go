@@ -1,0 +1,128 @@
+// Package stack describes a deployed stack to its functions: where its parts
+// are, and what it lets workflows do.
+package stack
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// Version is that of the Settings that this release writes and reads.
+const Version = 2
+
+// How a function's 15 minutes are shared out.
+const (
+	// FunctionTimeout is that of reconcile and of worker.
+	FunctionTimeout = 15 * time.Minute
+	// maxCallTimeout bounds an http or a lambda step, and leaves a worker time to post its result.
+	maxCallTimeout = 14 * time.Minute
+	// WrapUp is what a runner has beyond a step's timeout, to start up and to store the outputs.
+	WrapUp = time.Minute
+	// MaxRunnerTimeout bounds a runner's Timeout.
+	MaxRunnerTimeout = maxCallTimeout - WrapUp
+)
+
+// Settings is written by the construct. A pattern is text in which * stands for any text.
+type Settings struct {
+	Version int    `json:"version"`
+	Table   string `json:"table"`
+	Bucket  string `json:"bucket"`
+	// Machine and EventBus are ARNs.
+	Machine  string `json:"machine"`
+	EventBus string `json:"eventBus"`
+	// Own starts the name of each of stile's own functions.
+	Own string `json:"own"`
+	// Runners starts with the DefaultRunner.
+	Runners []Runner `json:"runners"`
+	// Fargate is nil in a stack that has none.
+	Fargate *Fargate `json:"fargate,omitempty"`
+	// Cluster is nil in a stack that has none.
+	Cluster *Cluster `json:"cluster,omitempty"`
+	// ServiceAccounts has the ARN of each one's role.
+	ServiceAccounts map[string]string `json:"serviceAccounts,omitempty"`
+
+	// Functions are patterns of ARNs. Buckets and Secrets are patterns of names.
+	Functions    []string `json:"functions,omitempty"`
+	Buckets      []string `json:"buckets,omitempty"`
+	Secrets      []string `json:"secrets,omitempty"`
+	SecretPrefix string   `json:"secretPrefix"`
+
+	// Capacity caps one run's attempts in flight.
+	Capacity int `json:"capacity"`
+	// Retention is how long a finished run is kept if its file does not say; 0 is for good.
+	Retention time.Duration `json:"retention,omitempty"`
+
+	// JWT is nil in a stack whose API takes IAM.
+	JWT       *JWT      `json:"jwt,omitempty"`
+	Schedules Schedules `json:"schedules"`
+}
+
+// JWT says how to read the tokens of a stack that takes them.
+type JWT struct {
+	// ScopePrefix and a permission make a scope.
+	ScopePrefix string `json:"scopePrefix"`
+	NameClaim   string `json:"nameClaim,omitempty"`
+}
+
+// Schedules is the scheduler.Settings of a stack.
+type Schedules struct {
+	Group           string `json:"group"`
+	Function        string `json:"function"`
+	Role            string `json:"role"`
+	DeadLetterQueue string `json:"deadLetterQueue"`
+}
+
+// Worker is the name of the worker function.
+func (s *Settings) Worker() string { return s.Own + "worker" }
+
+// Namespace is that of the stack's metrics in CloudWatch.
+func (s *Settings) Namespace() string { return "Stile/" + strings.TrimSuffix(s.Own, "-") }
+
+// Limit returns the longest Timeout that a task may have.
+func (s *Settings) Limit(task *model.Task) time.Duration {
+	if s.OnFargate(task) {
+		return s.Fargate.Timeout
+	}
+	if RunsProcesses(task) {
+		if runner, err := s.RunnerFor(task); err == nil {
+			return runner.Timeout
+		}
+	}
+	return maxCallTimeout
+}
+
+// RunsProcesses tells a task for a runner or for Fargate from a call.
+func RunsProcesses(task *model.Task) bool { return task.Action.Kind().Manner() == model.ByProcess }
+
+// Span returns the longest that a function takes to perform a task that has a Timeout.
+func Span(task *model.Task) time.Duration {
+	if RunsProcesses(task) {
+		return task.Timeout + WrapUp
+	}
+	return task.Timeout
+}
+
+func matchAll(patterns, texts []string) bool {
+	return !slices.ContainsFunc(texts, func(text string) bool { return !matchesAny(patterns, text) })
+}
+
+func matchesAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, text) })
+}
+
+func matches(pattern, text string) bool {
+	parts := strings.Split(pattern, "*")
+	text, ok := strings.CutPrefix(text, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && text == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, text, ok = strings.Cut(text, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(text, parts[len(parts)-1])
+}

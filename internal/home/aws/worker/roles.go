@@ -1,0 +1,49 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/home/aws/job"
+	"github.com/stile-workflows/stile/internal/home/aws/stack"
+)
+
+// roles lends steps the roles of their service accounts. It keeps a session for each, so that a fan-out asks STS once.
+type roles struct {
+	sessions map[string]func() aws.CredentialsProvider
+}
+
+func newRoles(settings *stack.Settings, config aws.Config) roles {
+	r := roles{sessions: map[string]func() aws.CredentialsProvider{}}
+	for name, arn := range settings.ServiceAccounts {
+		r.sessions[name] = sync.OnceValue(func() aws.CredentialsProvider {
+			provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), arn, func(o *stscreds.AssumeRoleOptions) {
+				o.RoleSessionName = "stile"
+				o.Duration = time.Hour // the most that one role may take another for
+			})
+			// What is lent must outlast the step.
+			return aws.NewCredentialsCache(provider, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * stack.FunctionTimeout })
+		})
+	}
+	return r
+}
+
+// credentialsFor returns nil for a task that acts as its runner.
+func (r roles) credentialsFor(ctx context.Context, task *model.Task) (*job.Credentials, error) {
+	pod := task.Action.Pod
+	if pod == nil || r.sessions[pod.ServiceAccount] == nil {
+		return nil, nil
+	}
+	session, err := r.sessions[pod.ServiceAccount]().Retrieve(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("the role of the service account %q cannot be taken; have it trust the stack's account: %w", pod.ServiceAccount, err)
+	}
+	return &job.Credentials{AccessKeyID: session.AccessKeyID, SecretAccessKey: session.SecretAccessKey, SessionToken: session.SessionToken}, nil
+}

@@ -1,0 +1,83 @@
+package laptop
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/journal"
+	"github.com/stile-workflows/stile/internal/storage/record"
+	"github.com/stile-workflows/stile/internal/storage/store"
+	"github.com/stile-workflows/stile/internal/storage/store/sqlite"
+)
+
+const (
+	// headStart is how long a run is left to the process that is storing it.
+	headStart = 2 * time.Second
+	// abandonedAfter is when a mark with no run is taken for that of a submission which crashed.
+	abandonedAfter = 10 * time.Minute
+	// The wait before a run whose driver failed is tried again doubles, up to longestWait.
+	firstWait, longestWait = time.Second, 5 * time.Minute
+)
+
+// Keeper has this process drive the unfinished runs that no other does. It is not safe for concurrent use.
+type Keeper struct {
+	home  *Home
+	taken map[model.RunID]takeUp
+}
+
+type takeUp struct {
+	drive *Drive
+	at    time.Time
+	wait  time.Duration
+}
+
+// NewKeeper returns a Keeper that has taken up nothing yet.
+func (h *Home) NewKeeper() *Keeper { return &Keeper{home: h} }
+
+// TakeUp looks at every unfinished run once. Call it again and again.
+func (k *Keeper) TakeUp(ctx context.Context) error {
+	k.home.runs.Store.(*sqlite.Store).RenewReserve()
+	open, err := k.home.runs.Open.Survey(ctx, store.Query{})
+	if err != nil {
+		return err
+	}
+	before := k.taken
+	k.taken = map[model.RunID]takeUp{}
+	for _, row := range open {
+		id := model.RunID(row.Name)
+		taken, failure := k.takeUp(ctx, row, before[id])
+		if err = errors.Join(err, failure); taken.drive != nil {
+			k.taken[id] = taken
+		}
+	}
+	return err
+}
+
+func (k *Keeper) takeUp(ctx context.Context, row record.Row[journal.Opening], last takeUp) (takeUp, error) {
+	h, id, age := k.home, model.RunID(row.Name), time.Since(row.Value.At.Time())
+	if age >= 0 && age < headStart || h.isDriving(id) || time.Since(last.at) < last.wait {
+		return last, nil
+	}
+	if last.drive != nil && age > abandonedAfter {
+		if <-last.drive.Done(); errors.Is(last.drive.Err(), store.ErrNotFound) {
+			return takeUp{}, h.runs.Open.Delete(ctx, row.Name, row.Version)
+		}
+	}
+	if held, err := h.locks.held(id); held || err != nil {
+		return last, err
+	}
+	// It may have been closed since it was listed.
+	if open, err := h.runs.IsOpen(ctx, id); !open {
+		return last, err
+	}
+	drive, err := h.Drive(id)
+	if errors.Is(err, ErrDriven) {
+		return last, nil
+	} else if err != nil {
+		return last, err
+	}
+	h.log.InfoContext(ctx, "run taken up", "run", id)
+	return takeUp{drive, time.Now(), min(max(firstWait, 2*last.wait), longestWait)}, nil
+}

@@ -1,0 +1,111 @@
+// Package batch runs a template once for each set of parameters, with a cap on
+// how many run at once. A batch is only records: each run's ending starts the
+// next, so it needs no process of its own.
+package batch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/library"
+	"github.com/stile-workflows/stile/internal/service/runs"
+	"github.com/stile-workflows/stile/internal/storage/record"
+	"github.com/stile-workflows/stile/internal/storage/store"
+)
+
+// Label has, on each of a batch's runs, the batch's name.
+const Label = "stile/batch"
+
+// DefaultParallelism is how many rows run at once, unless a request says.
+const DefaultParallelism = 10
+
+const (
+	kind = runs.BatchKind
+	// rowLabel has the number of a run's row, from 1.
+	rowLabel       = "stile/row"
+	maxParallelism = 1000
+	// concurrency bounds the requests to the store that one call makes at once.
+	concurrency = 16
+)
+
+// Batches is safe for concurrent use, also by several processes.
+type Batches struct {
+	runs    *runs.Service
+	library *library.Library
+	now     func() time.Time
+	// retention is how long the home keeps a run whose file does not say; 0 is for good.
+	retention time.Duration
+
+	// heads are named by batch, and keys by the hash of an idempotency key.
+	heads record.Table[head]
+	keys  record.Table[keyed]
+	// marks and plans are named by a round's id.
+	marks record.Table[mark]
+	specs record.Table[roundSpec]
+	// expiries are named by a round's id.
+	expiries record.Agenda[expiry]
+	// These are named by round.name: of the page, of the lane, and of the row's index.
+	pages    record.Table[[]row]
+	lanes    record.Table[lane]
+	failures record.Table[failure]
+}
+
+// head is a batch. It is written after all the records of its round, and changes only with a stop or a retry.
+type head struct {
+	Name      string        `json:"name"`
+	Template  string        `json:"template"`
+	CreatedAt model.Instant `json:"createdAt"`
+	Total     int           `json:"total"`
+	// Key names its record in keys, if it has one.
+	Key   string `json:"key,omitempty"`
+	Round round  `json:"round"`
+	// TTL is that of the round's runs.
+	TTL model.TTL `json:"ttl,omitzero"`
+}
+
+// keyed is the batch that an idempotency key stands for, and the digest of its request.
+type keyed struct {
+	Batch  string `json:"batch"`
+	Digest string `json:"digest"`
+}
+
+// New returns the batches of a service, whose home keeps runs for so long. 0 is for good.
+func New(runs *runs.Service, templates *library.Library, retention time.Duration) *Batches {
+	storage := runs.Journals().Storage
+	return &Batches{
+		runs: runs, library: templates, now: time.Now, retention: retention,
+		heads: record.NewTable[head](storage, kind), keys: record.NewTable[keyed](storage, "batch-key"),
+		marks: record.NewTable[mark](storage, "batch-mark"), specs: record.NewTable[roundSpec](storage, "batch-plan"),
+		pages: record.NewTable[[]row](storage, "batch-page"), lanes: record.NewTable[lane](storage, "batch-lane"),
+		failures: record.NewTable[failure](storage, "batch-failure"), expiries: record.NewAgenda[expiry](storage, "batch-expiry"),
+	}
+}
+
+func (b *Batches) head(ctx context.Context, name string) (record.Row[head], error) {
+	stored, err := record.Row[head]{}, store.ErrNotFound
+	if validName.MatchString(name) {
+		stored, err = b.heads.Get(ctx, name)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		err = noSuchBatch(name)
+	}
+	return stored, err
+}
+
+func noSuchBatch(name string) error {
+	return runs.Errorf(runs.ErrNotFound, "there is no batch named %q", name)
+}
+
+// together does count things, some at once, and returns the first fault. That stops none of the others.
+func together(count int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	for i := range count {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}

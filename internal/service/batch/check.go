@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/batch/sheet"
+	"github.com/stile-workflows/stile/internal/service/runs"
+)
+
+// validName leaves room, in the name of a run, for a row and a retry.
+var validName = regexp.MustCompile(`^[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,198}[a-zA-Z0-9])?$`)
+
+// checked is a request that is fit to store.
+type checked struct {
+	spec     roundSpec
+	rows     []row
+	warnings []model.Problem
+	name     string
+	ttl      model.TTL
+}
+
+func (b *Batches) check(ctx context.Context, request Request) (c checked, err error) {
+	if request.Parallelism < 0 || request.Parallelism > maxParallelism {
+		return c, runs.Errorf(runs.ErrRefused, "parallelism must be from 1 to %d, not %d", maxParallelism, request.Parallelism)
+	}
+	var parameters []model.Declaration
+	c.spec.Given = request.Submission
+	if c.spec.Frozen, parameters, err = b.library.Freeze(ctx, request.Submission); err != nil {
+		return c, err
+	}
+	if c.rows, c.warnings, err = request.read(parameters); err != nil {
+		return c, err
+	}
+	launch, warnings, err := b.try(ctx, &c.spec.Frozen, parameters, c.rows)
+	if err != nil {
+		return c, err
+	}
+	c.warnings, c.ttl = append(c.warnings, warnings...), launch.Program.TTL
+	prefix := cmp.Or(launch.Program.GenerateName, launch.Program.Name+"-")
+	c.name = cmp.Or(request.Submission.Name, prefix+strings.ToLower(rand.Text()[:8]))
+	if !validName.MatchString(c.name) {
+		return c, runs.Errorf(runs.ErrRefused, "%q cannot name a batch: use up to 200 letters, digits, '-', '_' and '.', with a letter or digit at each end", c.name)
+	}
+	return c, nil
+}
+
+func (r *Request) read(parameters []model.Declaration) (rows []row, warnings []model.Problem, err error) {
+	switch {
+	case r.Rows != nil && r.Sheet.Data != nil:
+		return nil, nil, runs.Errorf(runs.ErrRefused, "give either rows or a file of them, not both")
+	case r.Sheet.Data != nil:
+		names := make([]string, len(parameters))
+		for i, p := range parameters {
+			names[i] = p.Name
+		}
+		var read []sheet.Row
+		read, warnings = sheet.Read(r.Sheet, names)
+		for _, one := range read {
+			rows = append(rows, row{Number: len(rows) + 1, Line: one.Line, Parameters: one.Parameters})
+		}
+	default:
+		for _, values := range r.Rows {
+			rows = append(rows, row{Number: len(rows) + 1, Parameters: values})
+		}
+	}
+	if err = runs.Refuse(warnings); err == nil && (len(rows) == 0 || len(rows) > sheet.MaxRows) {
+		err = runs.Errorf(runs.ErrRefused, "a batch must have from 1 to %d rows, but this has %d", sheet.MaxRows, len(rows))
+	}
+	return rows, warnings, err
+}
+
+// try refuses a batch of which no row could run. It compiles a row that has a
+// fit value for each parameter that any row gives, and failing that, the first row.
+// It settles the Host for all rows.
+func (b *Batches) try(ctx context.Context, frozen *runs.Submission, parameters []model.Declaration, rows []row) (runs.Launch, []model.Problem, error) {
+	compile := func(values []model.Parameter) (runs.Launch, []model.Problem, error) {
+		submission := *frozen
+		submission.Data = slices.Concat(frozen.Data, values)
+		return submission.Compile(nil)
+	}
+	var specimen []model.Parameter
+	seen := map[string]bool{}
+	for _, row := range rows {
+		for _, p := range row.Parameters {
+			if seen[p.Name] || !sheet.CanName(p.Name) {
+				continue
+			}
+			if i := slices.IndexFunc(parameters, func(d model.Declaration) bool { return d.Name == p.Name }); i >= 0 && len(parameters[i].Enum) > 0 {
+				p.Value = parameters[i].Enum[0]
+			}
+			specimen, seen[p.Name] = append(specimen, p), true
+		}
+	}
+	launch, warnings, err := compile(specimen)
+	if err != nil {
+		var fault error
+		if launch, warnings, fault = compile(rows[0].Parameters); fault != nil {
+			return launch, nil, err
+		}
+	}
+	cautions, err := b.runs.Vet(ctx, &launch)
+	frozen.Host = launch.Host
+	return launch, append(warnings, cautions...), err
+}

@@ -1,0 +1,158 @@
+package batch
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/runs"
+	"github.com/stile-workflows/stile/internal/service/view"
+	"github.com/stile-workflows/stile/internal/storage/store"
+)
+
+const (
+	pageSize = 100
+	// pageBytes ends a page of failed rows early, so that long values stay within a response.
+	pageBytes = 1 << 20
+	// maxRowBytes bounds the JSON of the parameters that a failed row shows.
+	maxRowBytes = 512 << 10
+)
+
+// Batch is a batch as users see it.
+type Batch struct {
+	Name     string `json:"name"`
+	Template string `json:"template"`
+	// Phase is Running until every row has ended, and then Succeeded or Failed.
+	Phase model.Phase `json:"phase"`
+	// Stopped is set once it is to start no more rows. It then ends without those that are pending.
+	Stopped     bool      `json:"stopped,omitempty"`
+	Parallelism int       `json:"parallelism"`
+	Retries     int       `json:"retries"`
+	CreatedAt   time.Time `json:"createdAt"`
+	FinishedAt  time.Time `json:"finishedAt,omitzero"`
+
+	Total     int `json:"total"`
+	Pending   int `json:"pending"`
+	Running   int `json:"running"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+
+	// Failures is a page of the failed rows, which only Get gives. Continue is empty on the last.
+	Failures []FailedRow     `json:"failures,omitempty"`
+	Continue string          `json:"continue,omitempty"`
+	Warnings []model.Problem `json:"warnings,omitempty"`
+}
+
+// FailedRow is a row whose run did not succeed, or that was refused and has none.
+type FailedRow struct {
+	// Row counts from 1. Line is where it starts in its file, if it came from one.
+	Row        int               `json:"row"`
+	Line       int               `json:"line,omitempty"`
+	Parameters []model.Parameter `json:"parameters"`
+	// Truncated is set if the Parameters are left out, for their size.
+	Truncated bool   `json:"truncated,omitempty"`
+	Run       string `json:"run,omitempty"`
+	model.Verdict
+}
+
+// Page is a part of the batches, by name.
+type Page struct {
+	Items []Batch `json:"items"`
+	// Continue is empty on the last page.
+	Continue string `json:"continue,omitempty"`
+}
+
+func (b *Batches) describe(ctx context.Context, h head) (Batch, error) {
+	lanes, err := b.lanes.List(ctx, store.Query{Prefix: h.Round.ID + "/"})
+	batch := Batch{
+		Name: h.Name, Template: h.Template, Phase: model.Running, Parallelism: h.Round.Parallelism, Retries: h.Round.Number,
+		CreatedAt: h.CreatedAt.Time(), Total: h.Total, Pending: h.Round.Size, Succeeded: h.Total - h.Round.Size,
+	}
+	var changedAt model.Instant
+	if stop := h.Round.Stop; stop != nil {
+		batch.Stopped, changedAt = true, stop.At
+	}
+	for _, l := range lanes {
+		batch.Pending -= l.Value.Taken
+		batch.Running += len(l.Value.Seats)
+		batch.Succeeded += l.Value.Succeeded
+		batch.Failed += l.Value.Failed
+		changedAt = max(changedAt, l.Value.ChangedAt)
+	}
+	if batch.Running == 0 && (batch.Pending == 0 || batch.Stopped) {
+		batch.Phase, batch.FinishedAt = model.Succeeded, changedAt.Time()
+		if batch.Failed+batch.Pending > 0 {
+			batch.Phase = model.Failed
+		}
+	}
+	return batch, err
+}
+
+// Progress returns a batch without its failed rows.
+func (b *Batches) Progress(ctx context.Context, name string) (Batch, error) {
+	h, err := b.head(ctx, name)
+	if err != nil {
+		return Batch{}, err
+	}
+	return b.describe(ctx, h.Value)
+}
+
+// Get returns a batch with a page of its failed rows. after is the Continue of the page before.
+func (b *Batches) Get(ctx context.Context, name, after string) (Batch, error) {
+	h, err := b.head(ctx, name)
+	if err != nil {
+		return Batch{}, err
+	}
+	round := h.Value.Round
+	query := store.Query{Prefix: round.ID + "/", Limit: pageSize + 1}
+	if index, err := strconv.Atoi(after); err == nil {
+		query.After = round.name(index)
+	} else if after != "" {
+		return Batch{}, runs.Errorf(runs.ErrRefused, "%q does not continue a page of failed rows", after)
+	}
+	batch, err := b.describe(ctx, h.Value)
+	if err != nil || batch.Failed == 0 {
+		return batch, err
+	}
+	failures, err := b.failures.List(ctx, query)
+	read, size := b.rows(round), 0
+	for i, f := range failures {
+		if i == pageSize || size > pageBytes {
+			batch.Continue = strconv.Itoa(failures[i-1].Value.Index)
+			break
+		}
+		row, err := read(ctx, f.Value.Index)
+		if err != nil {
+			return Batch{}, err
+		}
+		failed := describeFailure(row, f.Value)
+		batch.Failures = append(batch.Failures, failed)
+		size += view.Size(failed)
+	}
+	return batch, err
+}
+
+func describeFailure(r row, f failure) FailedRow {
+	failed := FailedRow{Row: r.Number, Line: r.Line, Parameters: []model.Parameter{}, Run: f.Run, Verdict: f.Verdict}
+	if failed.Truncated = view.Size(r.Parameters) > maxRowBytes; !failed.Truncated {
+		failed.Parameters = append(failed.Parameters, r.Parameters...)
+	}
+	return failed
+}
+
+// List returns a page. after is the Continue of the one before.
+func (b *Batches) List(ctx context.Context, after string) (Page, error) {
+	heads, err := b.heads.List(ctx, store.Query{After: after, Limit: pageSize})
+	if err != nil {
+		return Page{}, err
+	}
+	page := Page{Items: make([]Batch, len(heads))}
+	if len(heads) == pageSize {
+		page.Continue = heads[pageSize-1].Name
+	}
+	return page, together(len(heads), func(i int) (err error) {
+		page.Items[i], err = b.describe(ctx, heads[i].Value)
+		return err
+	})
+}

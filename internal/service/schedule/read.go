@@ -1,0 +1,115 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/store"
+)
+
+const (
+	pageSize = 100
+	// upcoming is how many firings a Schedule shows.
+	upcoming = 5
+)
+
+// Schedule is a schedule as users see it.
+type Schedule struct {
+	model.Cron
+	CreatedAt time.Time `json:"createdAt"`
+	// Phase is Active, Suspended or Stopped.
+	Phase string      `json:"phase"`
+	Next  []time.Time `json:"next"`
+	// Active names the runs that have not ended.
+	Active    []string `json:"active"`
+	Succeeded int      `json:"succeeded"`
+	Failed    int      `json:"failed"`
+	Last      Outcome  `json:"last,omitzero"`
+	Missed    Missed   `json:"missed,omitzero"`
+	// Source is its file, and Parameters override those of that. A listing leaves both out.
+	Source     string            `json:"source,omitempty"`
+	Parameters []model.Parameter `json:"parameters,omitempty"`
+	Warnings   []model.Problem   `json:"warnings,omitempty"`
+}
+
+// Page is a part of the schedules, by name.
+type Page struct {
+	Items []Schedule `json:"items"`
+	// Continue is empty on the last page.
+	Continue string `json:"continue,omitempty"`
+}
+
+// describe also shows the times that were missed since anything last looked.
+func (s *Schedules) describe(ctx context.Context, stored *state) (Schedule, error) {
+	stored.noteMissed(s.overdue(stored))
+	described := stored.describe(s.now())
+	byHand, err := s.goingByHand(ctx, stored)
+	described.Active = append(described.Active, byHand...)
+	return described, err
+}
+
+func (s *state) describe(now time.Time) Schedule {
+	described := Schedule{
+		Cron: s.Cron, CreatedAt: s.CreatedAt.Time(), Phase: "Active", Next: []time.Time{}, Active: []string{},
+		Succeeded: s.Past.Succeeded, Failed: s.Past.Failed, Last: s.Last, Missed: s.Missed,
+		Source: string(s.Definition.File.Data), Parameters: s.Definition.Parameters,
+	}
+	if s.Stopped {
+		described.Phase = "Stopped"
+	} else if s.Cron.Suspend {
+		described.Phase = "Suspended"
+	}
+	timetable := s.timetable()
+	for at := timetable.Next(now); !at.IsZero() && len(described.Next) < upcoming; at = timetable.Next(at) {
+		described.Next = append(described.Next, at)
+	}
+	for _, f := range s.Active {
+		if f.Run != "" {
+			described.Active = append(described.Active, f.Run)
+		}
+	}
+	return described
+}
+
+// Get returns a schedule, with its next firings.
+func (s *Schedules) Get(ctx context.Context, name string) (Schedule, error) {
+	stored, err := s.load(ctx, name)
+	if err != nil {
+		return Schedule{}, err
+	}
+	return s.describe(ctx, stored)
+}
+
+func (s Records) load(ctx context.Context, name string) (*state, error) {
+	if !canName(name) {
+		return nil, noSuchSchedule(name)
+	}
+	row, err := s.states.Get(ctx, name)
+	if errors.Is(err, store.ErrNotFound) || row.Value.Deleted {
+		return nil, noSuchSchedule(name)
+	}
+	return &row.Value, err
+}
+
+// List returns a page. after is the Continue of the one before.
+func (s *Schedules) List(ctx context.Context, after string) (Page, error) {
+	rows, err := s.states.List(ctx, store.Query{After: after, Limit: pageSize})
+	page := Page{Items: []Schedule{}}
+	for _, row := range rows {
+		if row.Value.Deleted {
+			continue
+		}
+		described, err := s.describe(ctx, &row.Value)
+		if err != nil {
+			return Page{}, err
+		}
+		described.Source, described.Parameters = "", nil
+		page.Items = append(page.Items, described)
+	}
+	if len(rows) == pageSize {
+		page.Continue = rows[pageSize-1].Name
+	}
+	return page, err
+}

@@ -1,0 +1,195 @@
+// Package schedule keeps Argo's CronWorkflows, and starts one run for each of
+// their scheduled times. What delivers those times is up to the home: Serve on
+// a laptop, and an Alarm that calls Fire on AWS.
+package schedule
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stile-workflows/stile/engine/lang/argo"
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/service/runs"
+	"github.com/stile-workflows/stile/internal/storage/codec"
+	"github.com/stile-workflows/stile/internal/storage/record"
+)
+
+const kind = runs.ScheduleKind
+
+// Records is the part of the schedules that the service asks, when a user runs one by hand.
+type Records struct {
+	states record.Table[state]
+}
+
+// NewRecords returns those in a storage.
+func NewRecords(storage record.Storage) Records {
+	return Records{record.NewTable[state](storage, kind)}
+}
+
+// Schedules is safe for concurrent use, also by several processes.
+type Schedules struct {
+	Records
+	runs  *runs.Service
+	alarm Alarm
+	now   func() time.Time
+}
+
+// New returns the schedules of a service. The alarm is nil where Serve fires them, and where none is changed or healed.
+func New(runs *runs.Service, alarm Alarm) *Schedules {
+	return &Schedules{Records: NewRecords(runs.Journals().Storage), runs: runs, alarm: alarm, now: time.Now}
+}
+
+// Definition is what a user gives. The stored templates that it names are read at each firing.
+type Definition struct {
+	// File holds one CronWorkflow, and any templates and ConfigMaps of its own.
+	File       model.File        `json:"file"`
+	Parameters []model.Parameter `json:"parameters,omitempty"`
+	Host       model.Host        `json:"host,omitzero"`
+}
+
+func (d Definition) submission() runs.Submission {
+	return runs.Submission{File: d.File, Parameters: d.Parameters, Host: d.Host}
+}
+
+// Create checks a definition and stores it. Another under its name is ErrConflict; a repeat is harmless.
+func (s *Schedules) Create(ctx context.Context, definition Definition) (Schedule, error) {
+	cron, warnings, err := s.check(ctx, definition)
+	if err != nil {
+		return Schedule{}, err
+	}
+	created, err := s.change(ctx, cron.Name, func(stored *state, exists bool) error {
+		switch now := model.At(s.now()); {
+		case !exists:
+			*stored = state{Definition: definition, Cron: *cron, CreatedAt: now, Since: now, Revision: stored.Revision}
+		case !bytes.Equal(stored.Definition.File.Data, definition.File.Data) || !slices.Equal(stored.Definition.Parameters, definition.Parameters):
+			return runs.Errorf(runs.ErrConflict, "the schedule %s exists already; change it with stile cron update", cron.Name)
+		}
+		return nil
+	})
+	created.Warnings = warnings
+	return created, err
+}
+
+// Update replaces a definition. A schedule that Suspend has suspended stays so until it is resumed.
+func (s *Schedules) Update(ctx context.Context, definition Definition) (Schedule, error) {
+	cron, warnings, err := s.check(ctx, definition)
+	if err != nil {
+		return Schedule{}, err
+	}
+	updated, err := s.edit(ctx, cron.Name, func(stored *state) {
+		if stored.Stopped || stored.Cron.Suspend || stored.Cron.Timezone != cron.Timezone || !slices.Equal(stored.Cron.Schedules, cron.Schedules) {
+			stored.Since = model.At(s.now())
+		}
+		suspended := cron.Suspend || stored.suspendedByHand()
+		stored.Definition, stored.Cron = definition, *cron
+		stored.Cron.Suspend = suspended
+		stored.rerun()
+	})
+	updated.Warnings = warnings
+	return updated, err
+}
+
+func (s *Schedules) check(ctx context.Context, definition Definition) (*model.Cron, []model.Problem, error) {
+	launch, warnings, err := s.runs.Compile(ctx, definition.submission())
+	if err != nil {
+		return nil, nil, err
+	}
+	cautions, err := s.runs.Vet(ctx, &launch)
+	if err != nil {
+		return nil, nil, err
+	}
+	cron := argo.ReadCron(definition.File)
+	switch {
+	case cron == nil:
+		err = errors.New("a schedule's file must hold one CronWorkflow, and no Workflow")
+	case cron.Name == "":
+		err = errors.New("a CronWorkflow needs metadata.name to be stored")
+	default:
+		_, _, unsound := argo.JudgeCron(cron, model.CronPast{}, s.now())
+		_, err = Parse(cron.Schedules, cron.Timezone)
+		err = errors.Join(err, unsound)
+	}
+	if err != nil {
+		return nil, nil, runs.Refuse([]model.Problem{{File: definition.File.Name, Message: err.Error()}})
+	}
+	return cron, append(warnings, cautions...), nil
+}
+
+// Suspend has a schedule start nothing until it is resumed. Its runs go on.
+func (s *Schedules) Suspend(ctx context.Context, name string) (Schedule, error) {
+	return s.edit(ctx, name, func(stored *state) { stored.Cron.Suspend = true })
+}
+
+// Resume has a suspended or stopped schedule fire again, from now on.
+func (s *Schedules) Resume(ctx context.Context, name string) (Schedule, error) {
+	return s.edit(ctx, name, func(stored *state) {
+		if stored.Cron.Suspend || stored.Stopped {
+			stored.Cron.Suspend, stored.Since = false, model.At(s.now())
+			stored.rerun()
+		}
+	})
+}
+
+// Delete removes a schedule. Its runs go on, and are kept.
+func (s *Schedules) Delete(ctx context.Context, name string) error {
+	_, err := s.Get(ctx, name)
+	if errors.Is(err, codec.ErrDamaged) {
+		err = s.states.Purge(ctx, name)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = s.change(ctx, name, func(stored *state, _ bool) error {
+		*stored = state{Deleted: true, Revision: stored.Revision}
+		return nil
+	})
+	return err
+}
+
+func (s *Schedules) edit(ctx context.Context, name string, edit func(*state)) (Schedule, error) {
+	return s.change(ctx, name, func(stored *state, exists bool) error {
+		if !exists {
+			return noSuchSchedule(name)
+		}
+		edit(stored)
+		return nil
+	})
+}
+
+// change writes the record and then arms it. Heal makes up for a crash between the two.
+func (s *Schedules) change(ctx context.Context, name string, change func(stored *state, exists bool) error) (Schedule, error) {
+	if !canName(name) {
+		return Schedule{}, noSuchSchedule(name)
+	}
+	row, err := s.states.Update(ctx, name, func(stored *state, exists bool) (record.Action, error) {
+		stored.noteMissed(s.overdue(stored)) // by the timetable as it was
+		if err := change(stored, exists && !stored.Deleted); err != nil {
+			return record.Keep, err
+		}
+		if stored.Deleted && s.alarm == nil { // There is nothing to disarm.
+			return record.Remove, nil
+		}
+		stored.touch(s.now())
+		return record.Write, nil
+	})
+	if err != nil {
+		return Schedule{}, err
+	}
+	if err := s.arm(ctx, row); err != nil {
+		return Schedule{}, err
+	}
+	return s.describe(ctx, &row.Value)
+}
+
+// canName keeps from the store what it would refuse as a record's name.
+func canName(name string) bool {
+	return name != "" && len(name) < 100 && strings.ToValidUTF8(name, "") == name
+}
+
+func noSuchSchedule(name string) error {
+	return runs.Errorf(runs.ErrNotFound, "there is no schedule named %.80q", name)
+}

@@ -1,0 +1,136 @@
+package view
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
+)
+
+// maxPartBytes bounds the JSON of a node, and of a run less its nodes, once it has been made to fit.
+const maxPartBytes = 512 << 10
+
+// cuts are tried in turn. What the last leaves is sure to fit.
+var cuts = []cutter{{text: 64 << 10, list: 10_000}, {text: 1 << 10, list: 1000}, {text: 128, list: 10}}
+
+// Size is the length of a document's JSON, with the most escapes that an encoder may use.
+func Size[T any](document T) int {
+	text, _ := json.Marshal(document) // documents hold nothing that can fail
+	return len(text)
+}
+
+// Fit cuts the node's long texts, and then its long lists, to at most maxPartBytes. It returns its Size.
+func (n *Node) Fit() int {
+	return fit(n, &n.Truncated, func(c *cutter) {
+		c.texts(&n.Name, &n.DisplayName, &n.Message, &n.TemplateName, &n.AnsweredBy, &n.Loop)
+		c.names(&n.Dependencies)
+		cutList(c, &n.Calls, func(call *Call) {
+			c.texts(&call.Name)
+			c.names(&call.Dependencies)
+		})
+		c.values(&n.Inputs)
+		c.values(&n.Outputs.Values)
+		c.optional(&n.Outputs.Result)
+		if n.TemplateRef != nil {
+			c.texts(&n.TemplateRef.Name, &n.TemplateRef.Template)
+		}
+		if n.Approval != nil {
+			cutList(c, &n.Approval.Parameters, func(q *Question) {
+				c.texts(&q.Name, &q.Description)
+				c.optional(&q.Default)
+				c.names(&q.Enum)
+			})
+		}
+	})
+}
+
+// Fit is Node.Fit for a run that has no nodes yet.
+func (r *Run) Fit() int {
+	return fit(r, &r.Metadata.Truncated, func(c *cutter) {
+		status := &r.Status
+		c.texts(&r.Metadata.Namespace, &r.Spec.Entrypoint, &status.Message)
+		cutMap(c, &r.Metadata.Labels, func(value *string) { c.texts(value) })
+		cutMap(c, &r.Metadata.Annotations, func(value *string) { c.texts(value) })
+		cutMap(c, &status.Recap, func(*model.Recap) {})
+		c.values(&r.Spec.Arguments)
+		c.values(&status.Outputs)
+		cutList(c, &status.Conditions, func(each *Condition) { c.texts(&each.Message) })
+		cutList(c, &status.Images, func(each *Image) { c.texts(&each.Image) })
+		cutList(c, &status.Earlier, func(each *Try) { c.texts(&each.Message) })
+		cutList(c, &status.Waiting, func(task *WaitingTask) {
+			c.texts(&task.Name)
+			c.names(&task.WaitsFor)
+		})
+		cutList(c, &status.Failures, func(f *Failure) { c.texts(&f.Name, &f.DisplayName, &f.Item, &f.Host, &f.Message, &f.Output) })
+	})
+}
+
+func fit[T any](document T, truncated *bool, cut func(*cutter)) (size int) {
+	for _, c := range cuts {
+		cut(&c)
+		*truncated = *truncated || c.cut
+		// Counting first spares the encoding of what is far too large.
+		if size = c.kept; size <= maxPartBytes {
+			if size = Size(document); size <= maxPartBytes {
+				break
+			}
+		}
+	}
+	return size
+}
+
+// cutter bounds the bytes of texts and the lengths of lists. It alters nothing
+// in place, since a document shares memory with its run.
+type cutter struct {
+	text, list int
+	kept       int
+	cut        bool
+}
+
+func (c *cutter) texts(fields ...*string) {
+	for _, text := range fields {
+		c.cut = c.cut || len(*text) > c.text
+		*text = texts.Clip(*text, c.text)
+		c.kept += len(*text)
+	}
+}
+
+func (c *cutter) names(list *[]string) {
+	cutList(c, list, func(name *string) { c.texts(name) })
+}
+
+func (c *cutter) optional(text **string) {
+	if *text != nil {
+		*text = new(**text)
+		c.texts(*text)
+	}
+}
+
+func (c *cutter) values(v *Values) {
+	cutList(c, &v.Parameters, func(p *model.Parameter) { c.texts(&p.Name, &p.Value) })
+	cutList(c, &v.Artifacts, func(a *Artifact) { c.texts(&a.Name, &a.Path, &a.Location, &a.SubPath) })
+}
+
+func cutMap[T any](c *cutter, all *map[string]T, cutEach func(*T)) {
+	if len(*all) == 0 {
+		return
+	}
+	names, kept := slices.Sorted(maps.Keys(*all)), map[string]T{}
+	cutList(c, &names, func(name *string) {
+		value := (*all)[*name]
+		c.texts(name)
+		cutEach(&value)
+		kept[*name] = value
+	})
+	*all = kept
+}
+
+func cutList[T any](c *cutter, list *[]T, cutEach func(*T)) {
+	c.cut = c.cut || len(*list) > c.list
+	*list = slices.Clone((*list)[:min(len(*list), c.list)])
+	for i := range *list {
+		cutEach(&(*list)[i])
+	}
+}

@@ -1,0 +1,140 @@
+package view
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// Node is one part of a run.
+type Node struct {
+	ID           string       `json:"id"`
+	Name         string       `json:"name"`
+	DisplayName  string       `json:"displayName"`
+	Type         model.Kind   `json:"type"`
+	TemplateName string       `json:"templateName,omitempty"`
+	TemplateRef  *TemplateRef `json:"templateRef,omitempty"`
+	model.Verdict
+	StartedAt  time.Time `json:"startedAt,omitzero"`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	// OffsetMillis is how long after the run's creationTimestamp it started.
+	OffsetMillis int64 `json:"offsetMillis,omitempty"`
+	// DurationMillis is set once a node that started has ended.
+	DurationMillis int64 `json:"durationMillis,omitempty"`
+	// Ignored marks a failure that continueOn let pass.
+	Ignored bool `json:"ignored,omitempty"`
+
+	// Order ranks the nodes of a run by when they were created.
+	Order int `json:"order"`
+	// BoundaryID is the Steps or DAG node that it runs in.
+	BoundaryID string `json:"boundaryID,omitempty"`
+	// Parent is the node that holds it. Children are those that it holds in
+	// this document, so that a wide loop does not make a page large.
+	Parent   string   `json:"parent,omitempty"`
+	Children []string `json:"children,omitempty"`
+	Place
+
+	Inputs  Values  `json:"inputs,omitzero"`
+	Outputs Outputs `json:"outputs,omitzero"`
+	// Approval is set while a suspended node waits for nothing but an answer.
+	Approval *Approval `json:"approval,omitempty"`
+	// AnsweredBy is who resumed or rejected it.
+	AnsweredBy string `json:"answeredBy,omitempty"`
+	// Truncated is set if long texts in it were cut.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// TemplateRef names a template of a WorkflowTemplate.
+type TemplateRef struct {
+	Name         string `json:"name"`
+	Template     string `json:"template"`
+	ClusterScope bool   `json:"clusterScope,omitempty"`
+}
+
+// Template is the name of the node's template, wherever that is defined.
+func (n *Node) Template() string {
+	if n.TemplateRef != nil {
+		return n.TemplateRef.Template
+	}
+	return n.TemplateName
+}
+
+// OfNode is a node of a try.
+func OfNode(state *model.State, n *model.Node) *Node {
+	name, status := state.NodeName(n.ID), &n.Status
+	node := &Node{
+		ID: state.PublicID(name), Name: name, DisplayName: state.DisplayName(n.ID), Type: n.Kind,
+		Verdict: explained(status), Ignored: status.Ignored, AnsweredBy: status.By,
+		StartedAt: timestamp(status.StartedAt), FinishedAt: timestamp(status.FinishedAt),
+		Order:      int(n.ID),
+		Parent:     shownParent(state, n),
+		BoundaryID: boundary(state, n),
+		Place:      place(state, n),
+		Inputs:     inputs(state, n),
+		Outputs:    Outputs{Values: values(state, status.Outputs.Values), Result: result(state, n), ExitCode: exitCode(n)},
+	}
+	if status.StartedAt != 0 {
+		node.OffsetMillis = status.StartedAt.Time().Sub(timestamp(state.Submission.CreatedAt)).Milliseconds()
+	}
+	if status.StartedAt != 0 && status.FinishedAt != 0 {
+		node.DurationMillis = status.FinishedAt.Sub(status.StartedAt).Milliseconds()
+	}
+	template := state.Submission.Program.Templates[n.Template]
+	switch {
+	case template == nil:
+	case template.Library != "":
+		node.TemplateRef = &TemplateRef{template.Library, template.Name, template.ClusterScope}
+	default:
+		node.TemplateName = template.Name
+	}
+	if n.Kind == model.KindSuspend && status.Reason == model.ReasonSuspended && status.WakeAt == 0 {
+		node.Approval = approval(state, template, n)
+	}
+	return node
+}
+
+// shownParent returns the id of the nearest node above n that is not hidden, if there is one.
+func shownParent(state *model.State, n *model.Node) string {
+	for id := n.Parent; id != model.WorkflowNode; id = state.Nodes[id].Parent {
+		if !state.Nodes[id].Hidden {
+			return state.PublicID(state.NodeName(id))
+		}
+	}
+	return ""
+}
+
+// boundary passes over the node that a handler belongs to, beside which it runs.
+func boundary(state *model.State, n *model.Node) string {
+	for ; n.Parent != model.WorkflowNode; n = state.Nodes[n.Parent] {
+		parent := state.Nodes[n.Parent]
+		if (n.Role == model.RoleCall || n.Role == model.RoleStage) && (parent.Kind == model.KindSteps || parent.Kind == model.KindDAG) {
+			return state.PublicID(state.NodeName(parent.ID))
+		}
+	}
+	return ""
+}
+
+// explained gives a message to the waits that the core records by their reason alone.
+func explained(status *model.Status) model.Verdict {
+	verdict := status.Verdict
+	switch {
+	case verdict.Message != "":
+	case verdict.Reason == model.ReasonWaitingForSlot && status.Attempt > 0:
+		verdict.Message = "cut short, and waiting to start again"
+	case verdict.Reason == model.ReasonWaitingForSlot:
+		verdict.Message = "waiting for a free slot: a limit on parallelism is reached, or the run is suspended"
+	case verdict.Reason == model.ReasonCheckingCache:
+		verdict.Message = "looking for memoized outputs"
+	case verdict.Reason == model.ReasonStopping:
+		verdict.Message = "waiting for what it started to stop"
+	}
+	return verdict
+}
+
+func exitCode(n *model.Node) string {
+	if code := n.Status.Outputs.ExitCode; code != nil {
+		return strconv.Itoa(*code)
+	}
+	return ""
+}

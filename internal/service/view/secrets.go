@@ -1,0 +1,61 @@
+package view
+
+import (
+	"slices"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/stile-workflows/stile/engine/mask"
+	"github.com/stile-workflows/stile/engine/model"
+)
+
+// A run's values are as its steps wrote them, and are masked here, on their way out.
+// Its messages, names and logs were masked when they were recorded.
+
+type preparedSecrets struct {
+	secrets []string
+	set     *mask.Set
+}
+
+var (
+	noSecrets mask.Set
+	// lastSecrets spares each node of a run the work of preparing the same set.
+	lastSecrets atomic.Pointer[preparedSecrets]
+)
+
+// Masked returns one of a run's values as it is shown: without its secrets, and with U+FFFD for each byte that is not UTF-8.
+func Masked(state *model.State, value string) string {
+	shown := secretsOf(state).HidePieces(value)
+	if !utf8.ValidString(shown) {
+		return string([]rune(shown))
+	}
+	return shown
+}
+
+func secretsOf(state *model.State) *mask.Set {
+	if len(state.Secrets) == 0 {
+		return &noSecrets
+	}
+	last := lastSecrets.Load()
+	if last == nil || !slices.Equal(last.secrets, state.Secrets) {
+		last = &preparedSecrets{slices.Clone(state.Secrets), mask.Of(state.Secrets...)}
+		lastSecrets.Store(last)
+	}
+	return last.set
+}
+
+func result(state *model.State, n *model.Node) *string {
+	if n.Status.Outputs.Result == nil {
+		return nil
+	}
+	return new(Masked(state, *n.Status.Outputs.Result))
+}
+
+// inputs masks each SubPath too. That of an output is left, since a client unpacks the artifact by it.
+func inputs(state *model.State, n *model.Node) Values {
+	shown := values(state, n.Inputs)
+	for i, artifact := range shown.Artifacts {
+		shown.Artifacts[i].SubPath = Masked(state, artifact.SubPath)
+	}
+	return shown
+}

@@ -1,0 +1,54 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/store"
+)
+
+// generationsOfTry spaces the tries' generations, since a closed run no longer knows its last.
+const generationsOfTry = 1_000_000
+
+// Retry records the retry of a closed run, and returns the generation that
+// is to drive it. It returns ErrStale if someone else has retried it, and
+// store.ErrNotFound if it has been deleted.
+func (j *Journal) Retry(ctx context.Context, retry *model.Changes, now model.Instant) (generation int, err error) {
+	runs, name := j.runs, string(j.id)
+	opening := Opening{Generation: (len(j.State.Earlier)+1)*generationsOfTry + 1, At: now}
+	// What was posted too late for the last try is not meant for the next.
+	_, leftovers, err := runs.Inbox(ctx, j.id)
+	if err != nil {
+		return 0, err
+	}
+	if _, created, err := runs.Open.Claim(ctx, name, opening); err != nil {
+		return 0, err
+	} else if !created {
+		return 0, ErrStale
+	}
+	if err := runs.Store.Discard(ctx, j.id, leftovers); err != nil {
+		return 0, err
+	}
+	if err := j.State.Apply(retry); err != nil {
+		return 0, err
+	}
+	if err := j.Append(ctx, retry); err != nil {
+		return 0, err
+	}
+	// A driver that came by before the append saw a terminal run, and closed it again.
+	row, _, err := runs.Open.Claim(ctx, name, opening)
+	if err != nil {
+		return 0, err
+	}
+	// A deletion changes the summary too, so of the two exactly one wins.
+	if err := j.Summarize(ctx); err != nil {
+		return 0, err
+	}
+	if j.summary.Value.Deleted || j.summary.Version == store.Absent {
+		gone := fmt.Errorf("run %s: %w", j.id, store.ErrNotFound)
+		return 0, errors.Join(gone, runs.Store.Purge(ctx, j.id), runs.Open.Delete(ctx, name, store.Any))
+	}
+	return row.Value.Generation, nil
+}

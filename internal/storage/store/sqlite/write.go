@@ -1,0 +1,132 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/storage/store"
+	"github.com/stile-workflows/stile/internal/storage/store/internal/rules"
+)
+
+// writes are the statements that run inside the writer's transaction.
+type writes struct {
+	appendEntry, purgeEntries      *sql.Stmt
+	post, discard, purgeInbox      *sql.Stmt
+	version, putRecord, dropRecord *sql.Stmt
+}
+
+func (w *writes) prepare(conn *sql.Conn) error {
+	return statements{
+		// A repeat of a write counts as a changed row, and another writer's does not.
+		&w.appendEntry: `INSERT INTO entries VALUES (?, ?, ?, ?)
+			ON CONFLICT DO UPDATE SET write_id = write_id WHERE write_id = excluded.write_id`,
+		&w.purgeEntries: `DELETE FROM entries
+			WHERE run = ?1 AND seq IN (SELECT seq FROM entries WHERE run = ?1 ORDER BY seq DESC LIMIT ?2)`,
+		&w.post:       `INSERT INTO inbox VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET data = excluded.data`,
+		&w.discard:    `DELETE FROM inbox WHERE run = ? AND id = ?`,
+		&w.purgeInbox: `DELETE FROM inbox WHERE rowid IN (SELECT rowid FROM inbox WHERE run = ? LIMIT ?)`,
+		&w.version:    `SELECT version FROM records WHERE kind = ? AND name = ?`,
+		&w.putRecord: `INSERT INTO records VALUES (?, ?, ?, ?)
+			ON CONFLICT DO UPDATE SET version = excluded.version, data = excluded.data`,
+		&w.dropRecord: `DELETE FROM records WHERE kind = ? AND name = ?`,
+	}.prepare(conn.PrepareContext)
+}
+
+// Append implements store.Store.
+func (s *Store) Append(ctx context.Context, run model.RunID, entry store.Entry) error {
+	if err := rules.Entry(run, entry); err != nil {
+		return err
+	}
+	return s.write(ctx, func(w *writes) error {
+		changed, err := changedRows(w.appendEntry, string(run), int64(entry.Seq), entry.WriteID, entry.Data)
+		if err == nil && changed == 0 {
+			return store.ErrConflict
+		}
+		return err
+	})
+}
+
+// Post implements store.Store.
+func (s *Store) Post(ctx context.Context, run model.RunID, item store.Item) error {
+	if err := rules.Item(run, item); err != nil {
+		return err
+	}
+	return s.write(ctx, func(w *writes) error { return execute(w.post, string(run), item.ID, item.Data) })
+}
+
+// Discard implements store.Store.
+func (s *Store) Discard(ctx context.Context, run model.RunID, ids []string) error {
+	if err := rules.ItemIDs(run, ids...); err != nil || len(ids) == 0 {
+		return err
+	}
+	return s.write(ctx, func(w *writes) error {
+		for _, id := range ids {
+			if err := execute(w.discard, string(run), id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Put implements store.Store.
+func (s *Store) Put(ctx context.Context, record store.Record) (store.Version, error) {
+	if err := rules.Record(record); err != nil {
+		return store.Absent, err
+	}
+	next := rules.NewVersion()
+	err := s.write(ctx, func(w *writes) error {
+		stored, err := w.versionOf(record.Key)
+		if err != nil {
+			return err
+		}
+		if record.Version != store.Any && record.Version != stored {
+			return store.ErrConflict
+		}
+		return execute(w.putRecord, record.Kind, record.Name, string(next), record.Data)
+	})
+	if err != nil {
+		return store.Absent, err
+	}
+	return next, nil
+}
+
+// Delete implements store.Store.
+func (s *Store) Delete(ctx context.Context, key store.Key, seen store.Version) error {
+	if err := rules.Key(key); err != nil {
+		return err
+	}
+	return s.write(ctx, func(w *writes) error {
+		stored, err := w.versionOf(key)
+		if err != nil || stored == store.Absent {
+			return err
+		}
+		if seen != store.Any && seen != stored {
+			return store.ErrConflict
+		}
+		return execute(w.dropRecord, key.Kind, key.Name)
+	})
+}
+
+func (w *writes) versionOf(key store.Key) (version store.Version, err error) {
+	err = w.version.QueryRow(key.Kind, key.Name).Scan(&version)
+	if errors.Is(err, sql.ErrNoRows) {
+		return store.Absent, nil
+	}
+	return version, err
+}
+
+func changedRows(statement *sql.Stmt, args ...any) (int64, error) {
+	result, err := statement.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func execute(statement *sql.Stmt, args ...any) error {
+	_, err := statement.Exec(args...)
+	return err
+}
