@@ -16,8 +16,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
-	"github.com/stile-workflows/stile/internal/home/aws/volume"
 	"github.com/stile-workflows/stile/internal/storage/codec"
 )
 
@@ -62,7 +62,7 @@ func (s *Stile) addFileSystem(parent constructs.Construct, vpc awsec2.IVpc, subn
 	})
 	remover := newRole(scope, tasksService)
 	settings.FileSystem, settings.RemoverRole = *files.Ref(), *remover.RoleArn()
-	settings.RemoverPoint = addAccessPoint(scope, "Runs", files, volume.Root)
+	settings.RemoverPoint = addAccessPoint(scope, "Runs", files, cloud.VolumeRoot)
 	allow(remover, clientActions, s.fileSystemARN(settings.FileSystem))
 
 	group := awsec2.NewSecurityGroup(scope, new("Group"), &awsec2.SecurityGroupProps{Vpc: vpc, AllowAllOutbound: new(false)})

@@ -10,7 +10,6 @@ import (
 	"github.com/casbin/govaluate"
 
 	"github.com/stile-workflows/stile/engine/expression"
-	"github.com/stile-workflows/stile/engine/expression/memo"
 	"github.com/stile-workflows/stile/engine/texts"
 )
 
@@ -20,7 +19,7 @@ import (
 // govaluate sees only a condition's operators, with a numbered parameter for
 // each operand. That is why no value can be taken for an operator.
 type Whens struct {
-	shapes memo.Table[*govaluate.EvaluableExpression]
+	shapes texts.Cache[*govaluate.EvaluableExpression]
 }
 
 // Evaluate reports whether a condition holds; an empty one does. filled is the

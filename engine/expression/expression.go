@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/stile-workflows/stile/engine/expression/memo"
+	"github.com/stile-workflows/stile/engine/texts"
 )
 
 // Scope holds variables by flat dotted name, such as "steps.a.outputs.parameters.p".
@@ -61,8 +61,8 @@ func (env Env) names(prefix string) []string {
 // Cache compiles each text and expression once. The zero value is ready to
 // use. It is not safe for concurrent use.
 type Cache struct {
-	texts    memo.Table[[]part]
-	programs memo.Table[*program]
+	texts    texts.Cache[[]part]
+	programs texts.Cache[*program]
 }
 
 // Eval fills the tags of a bare expression and evaluates it. An absent

@@ -43,3 +43,20 @@ func JSON[T any](value T) (string, error) {
 	err := encoder.Encode(value)
 	return strings.TrimSuffix(text.String(), "\n"), err
 }
+
+// RedactURL drops the parts of a URL that may hold credentials: its user, query and fragment.
+func RedactURL(address string) string {
+	scheme, rest, ok := strings.Cut(address, "://")
+	if !ok {
+		scheme, rest = "", address
+	}
+	// By hand, since the address may be one that does not parse.
+	if end := strings.IndexAny(rest, "?#"); end >= 0 {
+		rest = rest[:end]
+	}
+	if !ok {
+		return rest
+	}
+	authority, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
+}

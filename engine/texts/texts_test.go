@@ -1,6 +1,7 @@
 package texts_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stile-workflows/stile/engine/texts"
@@ -25,5 +26,17 @@ func TestAnExcerptIsOneLine(t *testing.T) {
 func TestJSONLeavesMarkupAlone(t *testing.T) {
 	if got, err := texts.JSON([]string{`<a href="&">`}); got != `["<a href=\"&\">"]` || err != nil {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestRedactURL(t *testing.T) {
+	for line := range strings.Lines(`https://me:p@ss@host/a@b?sig=1#f https://host/a@b
+		https://token@host https://host
+		http://host/%zz?sig=1 http://host/%zz
+		git@host:a/b.git git@host:a/b.git`) {
+		pair := strings.Fields(line)
+		if got := texts.RedactURL(pair[0]); got != pair[1] {
+			t.Errorf("%s gave %s", pair[0], got)
+		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/stile-workflows/stile/internal/driver"
-	"github.com/stile-workflows/stile/internal/home/aws/embedded"
+	"github.com/stile-workflows/stile/internal/driver/metrics"
 	"github.com/stile-workflows/stile/internal/home/aws/function"
 	"github.com/stile-workflows/stile/internal/home/aws/hosted"
 	"github.com/stile-workflows/stile/internal/home/aws/machine"
@@ -27,7 +27,7 @@ func main() {
 		_, err := functions.Invoke(ctx, &lambda.InvokeInput{FunctionName: new(settings.Worker()), InvocationType: types.InvocationTypeEvent, Payload: payload})
 		return err
 	}
-	meter := &embedded.Writer{Out: os.Stdout, Namespace: settings.Namespace()}
+	meter := &metrics.Embedded{Out: os.Stdout, Namespace: settings.Namespace()}
 	reconciler := &reconcile.Reconciler{
 		Driver: &driver.Driver{
 			Runs: home.Runs, Home: home, Executor: worker.NewExecutor(settings, config, home.Bucket, home.Runs.Key),

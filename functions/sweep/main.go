@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/stile-workflows/stile/internal/home/aws/embedded"
+	"github.com/stile-workflows/stile/internal/driver/metrics"
 	"github.com/stile-workflows/stile/internal/home/aws/fargate"
 	"github.com/stile-workflows/stile/internal/home/aws/function"
 	"github.com/stile-workflows/stile/internal/home/aws/hosted"
@@ -29,7 +29,7 @@ func main() {
 	function.Serve(function.InTime(func(ctx context.Context, _ struct{}) (report sweep.Report, err error) {
 		chores["runs"] = func(ctx context.Context) (err error) {
 			report, err = sweeper.Sweep(ctx)
-			meter := embedded.Writer{Out: os.Stdout, Namespace: settings.Namespace()}
+			meter := metrics.Embedded{Out: os.Stdout, Namespace: settings.Namespace()}
 			meter.Count(sweep.BrokenMetric, report.Broken)
 			meter.Count(sweep.RestartsMetric, report.Restarted)
 			meter.Flush()

@@ -14,7 +14,6 @@ import (
 
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/artifact"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/storage/blob"
 	"github.com/stile-workflows/stile/internal/storage/codec"
@@ -61,7 +60,7 @@ func (s *server) getArtifact(ctx context.Context, in *artifactInput) (*huma.Stre
 	switch reach := artifact.FetchReach(found); {
 	case len(reach.Keys) == 0:
 		const message = "stile does not keep the artifact %q; fetch it from %s"
-		return nil, runs.Errorf(runs.ErrConflict, message, found.Name, location.Describe(found))
+		return nil, runs.Errorf(runs.ErrConflict, message, found.Name, model.DescribeArtifact(found))
 	case in.Blobs:
 		return s.describeArtifact(ctx, found, reach)
 	case in.Blob != "" && !reach.Includes(in.Blob):

@@ -9,7 +9,7 @@ import (
 	"github.com/stile-workflows/stile/internal/service/library"
 )
 
-// storedTemplates is the spec.Shelf of lint and plan: the documents that a run would find,
+// storedTemplates is the argo.Shelf of lint and plan: the documents that a run would find,
 // here or at the endpoint. It asks nobody until a file names a document that it lacks.
 type storedTemplates struct {
 	app *app

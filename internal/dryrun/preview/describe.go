@@ -10,7 +10,6 @@ import (
 	"github.com/stile-workflows/stile/engine/lang/kube"
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/engine/texts"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 )
 
 func nameOf(program *model.Program) string {
@@ -151,7 +150,7 @@ func inputsOf(values model.Values) (inputs []Input) {
 		inputs = append(inputs, Input{Name: p.Name, Value: model.ShowUnknown(p.Value), WaitsFor: model.UnknownSources(p.Value)})
 	}
 	for _, a := range values.Artifacts {
-		source := location.Describe(a)
+		source := model.DescribeArtifact(a)
 		if a.Location != nil && a.Location.Raw != nil && model.HasUnknown(*a.Location.Raw) {
 			source = *a.Location.Raw
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 	"github.com/stile-workflows/stile/internal/storage/blob"
 	"github.com/stile-workflows/stile/internal/storage/codec"
 )
@@ -44,7 +43,7 @@ func SaveReach(task *model.Task, a model.Artifact) Reach {
 	if l.Blob != nil {
 		return Reach{Keys: []string{l.Blob.Key}}
 	}
-	if !location.IsShared(l) {
+	if !model.IsShared(l) {
 		return Reach{}
 	}
 	switch key, err := parseSharedKey(l.S3.Key); {
@@ -62,7 +61,7 @@ func FetchReach(a model.Artifact) Reach {
 	switch l := a.Location; {
 	case l != nil && l.Blob != nil:
 		return Reach{Keys: []string{l.Blob.Key}}
-	case l == nil || !location.IsShared(l):
+	case l == nil || !model.IsShared(l):
 		return Reach{}
 	}
 	key, err := parseSharedKey(a.Location.S3.Key)

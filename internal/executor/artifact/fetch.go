@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 	"github.com/stile-workflows/stile/internal/executor/secret"
 )
 
@@ -26,7 +25,7 @@ func (m *Mover) Fetch(ctx context.Context, a model.Artifact, secrets secret.Sour
 	t := m.begin(secrets)
 	defer t.end()
 	if err := t.fetch(ctx, a, filepath.Clean(hostPath)); err != nil {
-		return t.secrets.MaskError(fmt.Errorf("fetch the artifact %q from %s: %w", a.Name, location.Describe(a), err))
+		return t.secrets.MaskError(fmt.Errorf("fetch the artifact %q from %s: %w", a.Name, model.DescribeArtifact(a), err))
 	}
 	return nil
 }
@@ -123,7 +122,7 @@ func (t *transfer) download(ctx context.Context, l *model.Location, archive mode
 		return receive(ctx, strings.NewReader(*l.Raw), archive, dest)
 	case l.HTTP != nil:
 		return t.getHTTP(ctx, l.HTTP, archive, dest)
-	case location.IsShared(l):
+	case model.IsShared(l):
 		return t.getShared(ctx, l.S3.Key, archive, dest)
 	case l.S3 != nil:
 		return t.getS3(ctx, l.S3, archive, dest)

@@ -16,7 +16,6 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 )
 
 const defaultRegion = "us-east-1"
@@ -51,7 +50,7 @@ func (t *transfer) awsConfig(ctx context.Context, l *model.S3Location) (config a
 	if (keys[0] == "") != (keys[1] == "") {
 		return config, errors.New("give both accessKeySecret and secretKeySecret, or neither")
 	}
-	if keys[0] == "" || location.OnAWS(l) || l.RoleARN != "" {
+	if keys[0] == "" || model.OnAWS(l) || l.RoleARN != "" {
 		if config, err = t.AWS(ctx); err != nil {
 			return config, err
 		}
@@ -69,7 +68,7 @@ func (t *transfer) awsConfig(ctx context.Context, l *model.S3Location) (config a
 func (t *transfer) bucket(config aws.Config, l *model.S3Location) bucket {
 	client := s3.NewFromConfig(config, func(o *s3.Options) {
 		o.DisableLogOutputChecksumValidationSkipped = true
-		if !location.OnAWS(l) {
+		if !model.OnAWS(l) {
 			o.BaseEndpoint = aws.String(endpointURL(l))
 			// A redirect would carry the session's token to another host.
 			o.HTTPClient = &http.Client{Transport: t.network, CheckRedirect: followNone}

@@ -14,7 +14,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 	"github.com/stile-workflows/stile/internal/executor/secret"
 )
 
@@ -32,7 +31,7 @@ func (m *Mover) Save(ctx context.Context, task *model.Task, a model.Artifact, se
 	t := m.begin(secrets)
 	defer t.end()
 	if err := t.save(ctx, a, &saved, secrets, filepath.Clean(hostPath)); err != nil {
-		return model.Artifact{}, t.secrets.MaskError(fmt.Errorf("save the artifact %q to %s: %w", a.Name, location.Describe(saved), err))
+		return model.Artifact{}, t.secrets.MaskError(fmt.Errorf("save the artifact %q to %s: %w", a.Name, model.DescribeArtifact(saved), err))
 	}
 	return saved, nil
 }
@@ -54,7 +53,7 @@ func (t *transfer) save(ctx context.Context, a model.Artifact, saved *model.Arti
 		switch {
 		case l.HTTP != nil:
 			return errors.New("a folder cannot be sent in one PUT with `archive: {none: {}}`: use tar or zip")
-		case location.IsShared(l):
+		case model.IsShared(l):
 			return t.putSharedFolder(ctx, l.S3.Key, source.hostPath)
 		case l.S3 != nil:
 			return t.putS3Folder(ctx, l.S3, source.hostPath)
@@ -135,7 +134,7 @@ func (t *transfer) upload(ctx context.Context, l *model.Location, body *io.Secti
 		return t.putBlob(ctx, l.Blob, body)
 	case l.HTTP != nil:
 		return t.putHTTP(ctx, l.HTTP, body)
-	case location.IsShared(l):
+	case model.IsShared(l):
 		key, err := parseSharedKey(l.S3.Key)
 		if err != nil {
 			return err

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 )
 
 const (
@@ -40,7 +39,7 @@ func parseSharedKey(key string) (sharedKey, error) {
 	return sharedKey(cleaned), nil
 }
 
-func (k sharedKey) stem() string { return location.SharedPrefix + objectsFolder + "/" + string(k) }
+func (k sharedKey) stem() string { return model.SharedPrefix + objectsFolder + "/" + string(k) }
 
 // object is the key of its blob, and below the prefix of those under it.
 func (k sharedKey) object() string { return k.stem() + objectSuffix }

@@ -8,12 +8,11 @@ import (
 	"path"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 	"github.com/stile-workflows/stile/internal/storage/blob"
 )
 
 // version1 is the blob in which that format kept what had a shared key: a file as it is, or a folder as a bundle.
-func (k sharedKey) version1() string { return location.SharedPrefix + string(k) }
+func (k sharedKey) version1() string { return model.SharedPrefix + string(k) }
 
 // ancestors lists the blobs of version 1 that a key may lie in, nearest first.
 func (k sharedKey) ancestors() []string {

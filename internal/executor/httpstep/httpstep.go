@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/engine/texts"
 	"github.com/stile-workflows/stile/internal/executor/internal/call"
 	"github.com/stile-workflows/stile/internal/executor/netguard"
 	"github.com/stile-workflows/stile/internal/executor/secret"
@@ -82,10 +83,10 @@ func newRequest(ctx context.Context, task *model.Task, secrets *secret.Masker) (
 	step := task.Action.HTTP
 	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(step.Method), strings.TrimSpace(step.URL), strings.NewReader(step.Body))
 	if err != nil {
-		return nil, fmt.Errorf("cannot request %q: %w", secret.RedactURL(step.URL), secret.WithoutURL(err))
+		return nil, fmt.Errorf("cannot request %q: %w", texts.RedactURL(step.URL), secret.WithoutURL(err))
 	}
 	if u := request.URL; u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
-		return nil, fmt.Errorf("the url %q must start with http:// or https:// and a host", secret.RedactURL(step.URL))
+		return nil, fmt.Errorf("the url %q must start with http:// or https:// and a host", texts.RedactURL(step.URL))
 	}
 	if err := secret.SetHeaders(request, secrets, step.Headers); err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func unanswered(request *http.Request, err error) model.Result {
 	case errors.Is(err, secret.ErrRedirectLoop):
 		reason = model.ReasonBadResponse
 	}
-	return call.Ended(model.Error, reason, "%s %s: %v", request.Method, secret.RedactURL(request.URL.String()), secret.WithoutURL(err))
+	return call.Ended(model.Error, reason, "%s %s: %v", request.Method, texts.RedactURL(request.URL.String()), secret.WithoutURL(err))
 }
 
 // judge fails a result by its status, or adds what the core needs for the step's successCondition.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/filelock"
-	"github.com/stile-workflows/stile/internal/executor/internal/awake"
+	"github.com/stile-workflows/stile/internal/executor/internal/call"
 	"github.com/stile-workflows/stile/internal/executor/internal/local"
 	"github.com/stile-workflows/stile/internal/executor/pod/sharedpath"
 	"github.com/stile-workflows/stile/internal/executor/process"
@@ -65,7 +65,7 @@ func (a *attempt) perform(ctx context.Context, ready func(ip string)) model.Resu
 	running := ctx
 	if a.task.Timeout > 0 {
 		var cancel context.CancelFunc
-		running, cancel = awake.WithTimeout(ctx, a.task.Timeout, errTimedOut)
+		running, cancel = call.WithTimeout(ctx, a.task.Timeout, errTimedOut)
 		defer cancel()
 	}
 	var result model.Result

@@ -67,23 +67,6 @@ func CheckRedirect(headers []model.Header) func(*http.Request, []*http.Request) 
 	}
 }
 
-// RedactURL drops the parts of a URL that may hold credentials: its user, query and fragment.
-func RedactURL(address string) string {
-	scheme, rest, ok := strings.Cut(address, "://")
-	if !ok {
-		scheme, rest = "", address
-	}
-	// By hand, since the address may be one that does not parse.
-	if end := strings.IndexAny(rest, "?#"); end >= 0 {
-		rest = rest[:end]
-	}
-	if !ok {
-		return rest
-	}
-	authority, _, _ := strings.Cut(rest, "/")
-	return scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
-}
-
 // WithoutURL strips from an error of net/http the URL that it quotes.
 func WithoutURL(err error) error {
 	for {

@@ -132,15 +132,3 @@ func TestCollect(t *testing.T) {
 		t.Errorf("a secret that one use requires: %v", err)
 	}
 }
-
-func TestRedactURL(t *testing.T) {
-	for line := range strings.Lines(`https://me:p@ss@host/a@b?sig=1#f https://host/a@b
-		https://token@host https://host
-		http://host/%zz?sig=1 http://host/%zz
-		git@host:a/b.git git@host:a/b.git`) {
-		pair := strings.Fields(line)
-		if got := secret.RedactURL(pair[0]); got != pair[1] {
-			t.Errorf("%s gave %s", pair[0], got)
-		}
-	}
-}

@@ -21,7 +21,7 @@ type Submission struct {
 	Template string `json:"Template"`
 	// Playbook is run in place of a File. It takes no Library, Parameters, Data or Entrypoint.
 	Playbook *ansible.Gathered `json:"Playbook,omitempty"`
-	// Library, Parameters and Entrypoint are as in spec.Options.
+	// Library, Parameters and Entrypoint are as in argo.Options.
 	Library    []model.File      `json:"Library"`
 	Parameters []model.Parameter `json:"Parameters"`
 	Entrypoint string            `json:"Entrypoint"`
@@ -45,7 +45,7 @@ type Library interface {
 	Shelf(ctx context.Context) Shelf
 }
 
-// Shelf is a spec.Shelf that can fail. It then finds nothing, and Err says why.
+// Shelf is an argo.Shelf that can fail. It then finds nothing, and Err says why.
 type Shelf interface {
 	argo.Shelf
 	// Template returns the file that Submission.Template names, or ErrNotFound.

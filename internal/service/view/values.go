@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 )
 
 // Values are parameters and artifacts.
@@ -41,7 +40,7 @@ func values(state *model.State, v model.Values) Values {
 	for _, a := range v.Artifacts {
 		next := Artifact{Name: a.Name, Path: secrets.HidePieces(a.Path)}
 		if a.Location != nil {
-			next.Location, next.Archive, next.SubPath = secrets.HidePieces(location.Describe(a)), a.Archive, a.SubPath
+			next.Location, next.Archive, next.SubPath = secrets.HidePieces(model.DescribeArtifact(a)), a.Archive, a.SubPath
 			if a.Location.Blob != nil {
 				next.Size = a.Location.Blob.Size
 			}

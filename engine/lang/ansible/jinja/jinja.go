@@ -13,14 +13,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-workflows/stile/engine/expression/memo"
+	"github.com/stile-workflows/stile/engine/texts"
 )
 
 // Cache compiles each text once. The zero value is ready to use. It is not safe for concurrent use.
 type Cache struct {
-	texts, files memo.Table[statement]
-	expressions  memo.Table[expr]
-	patterns     memo.Table[*pattern]
+	texts, files texts.Cache[statement]
+	expressions  texts.Cache[expr]
+	patterns     texts.Cache[*pattern]
 }
 
 // HasTags reports whether a text is a template.

@@ -1,4 +1,4 @@
-// Package call holds what the executors of remote calls share.
+// Package call holds what executors share: timeouts, and the endings of remote calls.
 package call
 
 import (
@@ -11,7 +11,6 @@ import (
 
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/engine/texts"
-	"github.com/stile-workflows/stile/internal/executor/internal/awake"
 )
 
 // excerptBytes bounds what a message quotes of an answer.
@@ -24,7 +23,7 @@ var errTimedOut = errors.New("the step timed out")
 func Within(ctx context.Context, timeout time.Duration, attempt func(context.Context) model.Result) model.Result {
 	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = awake.WithTimeout(ctx, timeout, errTimedOut)
+		ctx, cancel = WithTimeout(ctx, timeout, errTimedOut)
 		defer cancel()
 	}
 	var result model.Result

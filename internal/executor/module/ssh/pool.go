@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/stile-workflows/stile/internal/executor/internal/awake"
+	"github.com/stile-workflows/stile/internal/executor/internal/call"
 	"github.com/stile-workflows/stile/internal/executor/module/connection"
 )
 
@@ -216,7 +216,7 @@ func (s watchedSocket) Read(p []byte) (int, error) {
 	deadline := time.Now().Add(s.patience)
 	_ = s.SetReadDeadline(deadline)
 	n, err := s.Conn.Read(p)
-	if n == 0 && awake.SleptThrough(deadline, err) {
+	if n == 0 && call.SleptThrough(deadline, err) {
 		return s.Read(p)
 	}
 	return n, err

@@ -1,4 +1,4 @@
-// Package cloud is stile's home on AWS. Its subpackages are the parts of the
+// Package cloud is stile's home on AWS. The packages beside it are the parts of the
 // stack, kept apart so that each function links only what it needs.
 package cloud
 
@@ -15,7 +15,6 @@ import (
 	"github.com/stile-workflows/stile/internal/home/aws/key"
 	"github.com/stile-workflows/stile/internal/home/aws/machine"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
-	"github.com/stile-workflows/stile/internal/home/aws/volume"
 	"github.com/stile-workflows/stile/internal/storage/blob/s3"
 	"github.com/stile-workflows/stile/internal/storage/journal"
 	"github.com/stile-workflows/stile/internal/storage/record"
@@ -84,7 +83,7 @@ func (h *DriverHome) Ended(ctx context.Context, state *model.State) error {
 	}
 	// A run that did not succeed keeps its volumes, for a retry.
 	if h.settings.Fargate != nil && !state.Status().Phase.Unsuccessful() {
-		if err := volume.NewFolders(h.Runs.Storage).Discard(ctx, state.Submission.ID, len(state.Earlier)); err != nil {
+		if err := NewVolumeFolders(h.Runs.Storage).Discard(ctx, state.Submission.ID, len(state.Earlier)); err != nil {
 			return err
 		}
 	}

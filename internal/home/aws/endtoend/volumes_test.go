@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
-	"github.com/stile-workflows/stile/internal/home/aws/volume"
 	"github.com/stile-workflows/stile/internal/service/runs"
 	"github.com/stile-workflows/stile/internal/storage/record"
 	"github.com/stile-workflows/stile/internal/storage/store"
@@ -58,12 +58,12 @@ func sweepUntil(t *testing.T, p *place, tasks *ecs, kept int) {
 	t.Helper()
 	emulator.Eventually(t, "the removal of volumes", func() bool {
 		sweepOnce(t, p.rig)
-		rows, err := volume.NewFolders(p.home.Runs.Storage).List(t.Context(), store.Query{})
+		rows, err := cloud.NewVolumeFolders(p.home.Runs.Storage).List(t.Context(), store.Query{})
 		check(t, err)
 		return len(rows) == kept
 	})
 	id := p.settings.Fargate.FileSystem
-	folders, err := os.ReadDir(filepath.Join(tasks.fileSystem(id), volume.Root))
+	folders, err := os.ReadDir(filepath.Join(tasks.fileSystem(id), cloud.VolumeRoot))
 	check(t, err)
 	points, err := efs.NewFromConfig(p.emulator.Config()).DescribeAccessPoints(t.Context(), &efs.DescribeAccessPointsInput{FileSystemId: &id})
 	check(t, err)

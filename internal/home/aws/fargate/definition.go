@@ -13,9 +13,9 @@ import (
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/image"
 	"github.com/stile-workflows/stile/internal/executor/pod/layout"
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
 	"github.com/stile-workflows/stile/internal/home/aws/job"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
-	"github.com/stile-workflows/stile/internal/home/aws/volume"
 )
 
 const (
@@ -124,7 +124,7 @@ func defineRemover(settings *stack.Settings) *ecs.RegisterTaskDefinitionInput {
 	const name = "runs"
 	remover := loaderContainer(settings)
 	remover.Essential, remover.EntryPoint = new(true), []string{"rm", "-rf", "--"}
-	remover.MountPoints = []types.MountPoint{mountPoint(name, volume.Root, false)}
+	remover.MountPoints = []types.MountPoint{mountPoint(name, cloud.VolumeRoot, false)}
 	definition := baseDefinition(settings, &model.Pod{})
 	definition.ContainerDefinitions, definition.TaskRoleArn = []types.ContainerDefinition{remover}, &settings.Fargate.RemoverRole
 	runs := stack.Volume{FileSystem: settings.Fargate.FileSystem, AccessPoint: settings.Fargate.RemoverPoint}

@@ -14,9 +14,9 @@ import (
 	efstypes "github.com/aws/aws-sdk-go-v2/service/efs/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
 	"github.com/stile-workflows/stile/internal/home/aws/job"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
-	"github.com/stile-workflows/stile/internal/home/aws/volume"
 	"github.com/stile-workflows/stile/internal/storage/journal"
 	"github.com/stile-workflows/stile/internal/storage/record"
 	"github.com/stile-workflows/stile/internal/storage/store"
@@ -33,7 +33,7 @@ const (
 type VolumeSweeper struct {
 	settings    *stack.Settings
 	runs        *journal.Runs
-	folders     volume.Folders
+	folders     cloud.VolumeFolders
 	tasks       *ecs.Client
 	files       *efs.Client
 	definitions *registry
@@ -43,14 +43,14 @@ type VolumeSweeper struct {
 func NewVolumeSweeper(settings *stack.Settings, config aws.Config, runs *journal.Runs) *VolumeSweeper {
 	tasks := ecs.NewFromConfig(config)
 	return &VolumeSweeper{
-		settings: settings, runs: runs, folders: volume.NewFolders(runs.Storage),
+		settings: settings, runs: runs, folders: cloud.NewVolumeFolders(runs.Storage),
 		tasks: tasks, files: efs.NewFromConfig(config), definitions: newRegistry(tasks, runs.Storage),
 	}
 }
 
 // folderState is a folder, and what its run needs of it.
 type folderState struct {
-	record.Row[volume.Folder]
+	record.Row[cloud.VolumeFolder]
 	// A folder that is neither inUse nor unwanted waits for a retry.
 	inUse, unwanted bool
 }
@@ -68,7 +68,7 @@ func (s *VolumeSweeper) Sweep(ctx context.Context) error {
 	}
 	states, err := s.readStates(ctx, rows)
 	faults := []error{err}
-	byRemover := map[string][]record.Row[volume.Folder]{}
+	byRemover := map[string][]record.Row[cloud.VolumeFolder]{}
 	for _, state := range states {
 		if state.inUse {
 			continue
@@ -115,7 +115,7 @@ func (s *VolumeSweeper) deleteAccessPoints(ctx context.Context, ids []string) er
 }
 
 // readStates counts a folder as in use if its run cannot be read.
-func (s *VolumeSweeper) readStates(ctx context.Context, rows []record.Row[volume.Folder]) ([]folderState, error) {
+func (s *VolumeSweeper) readStates(ctx context.Context, rows []record.Row[cloud.VolumeFolder]) ([]folderState, error) {
 	states := make([]folderState, len(rows))
 	var reads errgroup.Group
 	reads.SetLimit(readsAtOnce)
@@ -128,7 +128,7 @@ func (s *VolumeSweeper) readStates(ctx context.Context, rows []record.Row[volume
 	return states, reads.Wait()
 }
 
-func (s *VolumeSweeper) readState(ctx context.Context, row record.Row[volume.Folder]) (folderState, error) {
+func (s *VolumeSweeper) readState(ctx context.Context, row record.Row[cloud.VolumeFolder]) (folderState, error) {
 	if row.Value.Discarded {
 		return folderState{Row: row, unwanted: true}, nil
 	}
@@ -144,7 +144,7 @@ func (s *VolumeSweeper) readState(ctx context.Context, row record.Row[volume.Fol
 }
 
 // advance forgets the folders that a task has removed, or starts one for them. remover is empty if there was none.
-func (s *VolumeSweeper) advance(ctx context.Context, remover string, folders []record.Row[volume.Folder]) error {
+func (s *VolumeSweeper) advance(ctx context.Context, remover string, folders []record.Row[cloud.VolumeFolder]) error {
 	if remover == "" {
 		return s.startRemoving(ctx, folders)
 	}
@@ -171,7 +171,7 @@ func (s *VolumeSweeper) advance(ctx context.Context, remover string, folders []r
 
 func succeeded(c ecstypes.Container) bool { return c.ExitCode != nil && *c.ExitCode == 0 }
 
-func (s *VolumeSweeper) startRemoving(ctx context.Context, folders []record.Row[volume.Folder]) error {
+func (s *VolumeSweeper) startRemoving(ctx context.Context, folders []record.Row[cloud.VolumeFolder]) error {
 	for some := range slices.Chunk(folders, foldersPerTask) {
 		var paths []string
 		for _, folder := range some {

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/efs/types"
 
 	"github.com/stile-workflows/stile/engine/model"
+	"github.com/stile-workflows/stile/internal/home/aws/cloud"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
-	"github.com/stile-workflows/stile/internal/home/aws/volume"
 	"github.com/stile-workflows/stile/internal/storage/codec"
 	"github.com/stile-workflows/stile/internal/storage/journal"
 	"github.com/stile-workflows/stile/internal/storage/store"
@@ -25,14 +25,14 @@ var errNotAvailable = errors.New("its access point is not available yet")
 type accessPoints struct {
 	settings *stack.Settings
 	client   *efs.Client
-	folders  volume.Folders
+	folders  cloud.VolumeFolders
 	runs     *journal.Runs
 	// mu has a fan-out wait for its first task's access point.
 	mu sync.Mutex
 }
 
 func newAccessPoints(settings *stack.Settings, config aws.Config, runs *journal.Runs) *accessPoints {
-	return &accessPoints{settings: settings, client: efs.NewFromConfig(config), folders: volume.NewFolders(runs.Storage), runs: runs}
+	return &accessPoints{settings: settings, client: efs.NewFromConfig(config), folders: cloud.NewVolumeFolders(runs.Storage), runs: runs}
 }
 
 // find returns the id of the access point to one of a task's volumeClaimTemplates.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/executor/artifact"
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
 	"github.com/stile-workflows/stile/internal/executor/secret"
 	"github.com/stile-workflows/stile/internal/executor/steplog"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
@@ -81,7 +80,7 @@ func (p Packer) RequestWithoutSecrets(ctx context.Context, task *model.Task, end
 	return request, err
 }
 
-func isShared(a model.Artifact) bool { return a.Location != nil && location.IsShared(a.Location) }
+func isShared(a model.Artifact) bool { return a.Location != nil && model.IsShared(a.Location) }
 
 // keys lists all of stile's blobs that an attempt may read, and all that it may write.
 func (p Packer) keys(ctx context.Context, task *model.Task) (reads []string, writes artifact.Reach, err error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stile-workflows/stile/internal/executor/artifact/location"
+	"github.com/stile-workflows/stile/engine/model"
 )
 
 const (
@@ -39,7 +39,7 @@ func Bucket(ctx context.Context, client *s3.Client, bucket string, to time.Time)
 		return 0, fmt.Errorf("bucket %s: %w", bucket, err)
 	}
 	for _, folder := range top.CommonPrefixes {
-		if aws.ToString(folder.Prefix) == location.SharedPrefix {
+		if aws.ToString(folder.Prefix) == model.SharedPrefix {
 			continue
 		}
 		if err := r.rewindAll(ctx, folder.Prefix); err != nil {

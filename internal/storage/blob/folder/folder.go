@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/stile-workflows/stile/internal/storage/blob"
-	"github.com/stile-workflows/stile/internal/storage/blob/internal/keys"
 )
 
 // Store is a blob.Store in a folder. Neither a key nor a link leads out of it.
@@ -78,7 +77,7 @@ func (s *Store) DeleteAll(ctx context.Context, prefix string) error {
 
 // under calls visit with the folder that a prefix names, if there is one.
 func (s *Store) under(ctx context.Context, prefix string, visit func(root *os.Root, dir string) error) error {
-	if err := errors.Join(ctx.Err(), keys.CheckPrefix(prefix)); err != nil {
+	if err := errors.Join(ctx.Err(), blob.CheckPrefix(prefix)); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(s.dir)
@@ -105,7 +104,7 @@ func checkKey(key string) error {
 	if strings.Contains("/"+key, "/"+partial) {
 		return fmt.Errorf("%q is not a valid blob key: names that start with %s are reserved", key, partial)
 	}
-	return keys.Check(key)
+	return blob.CheckKey(key)
 }
 
 func isAbsent(err error) bool {

@@ -18,7 +18,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/stile-workflows/stile/internal/storage/blob"
-	"github.com/stile-workflows/stile/internal/storage/blob/internal/keys"
 )
 
 // maxTTL is the longest that S3 honours a presigned URL.
@@ -43,7 +42,7 @@ func New(client *s3.Client, bucket string) *Store { return &Store{client: client
 
 // Put implements blob.Store. It stores what is left to read of body.
 func (s *Store) Put(ctx context.Context, key string, body io.ReadSeeker) error {
-	if err := keys.Check(key); err != nil {
+	if err := blob.CheckKey(key); err != nil {
 		return err
 	}
 	_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &s.bucket, Key: &key, Body: body})
@@ -65,7 +64,7 @@ func (s *Store) GetFrom(ctx context.Context, key string, offset int64) (io.ReadC
 }
 
 func (s *Store) get(ctx context.Context, key string, byteRange *string) (io.ReadCloser, error) {
-	if err := keys.Check(key); err != nil {
+	if err := blob.CheckKey(key); err != nil {
 		return nil, err
 	}
 	// The SDK would log a warning for each object that came without a checksum, through a presigned URL.
@@ -105,7 +104,7 @@ func (s *Store) DeleteAll(ctx context.Context, prefix string) error {
 
 // pages calls visit with the keys under a prefix, sorted, 1 to 1,000 at a time.
 func (s *Store) pages(ctx context.Context, prefix string, visit func([]string) error) error {
-	if err := keys.CheckPrefix(prefix); err != nil {
+	if err := blob.CheckPrefix(prefix); err != nil {
 		return err
 	}
 	// A listing is XML, which cannot hold every character of a key unless it is encoded.
@@ -196,7 +195,7 @@ func (s *Store) presign(key string, ttl time.Duration, sign func(*s3.PresignClie
 }
 
 func (s *Store) signer(key string, ttl time.Duration) (*s3.PresignClient, error) {
-	if err := keys.Check(key); err != nil {
+	if err := blob.CheckKey(key); err != nil {
 		return nil, err
 	}
 	if ttl < time.Second || ttl > maxTTL {

@@ -8,7 +8,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/stile-workflows/stile/internal/storage/store"
-	"github.com/stile-workflows/stile/internal/storage/store/internal/rules"
 )
 
 func recordsOf(kind string) string { return "r#" + kind }
@@ -31,7 +30,7 @@ func hasVersion(version store.Version) condition {
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, key store.Key) (store.Record, error) {
-	if err := rules.Key(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return store.Record{}, err
 	}
 	r, err := s.get(ctx, rowOf(key))
@@ -48,10 +47,10 @@ func (s *Store) Get(ctx context.Context, key store.Key) (store.Record, error) {
 // the record before the SDK tries again, a Put that took effect returns
 // ErrConflict. So an update that is made again after a conflict must be idempotent.
 func (s *Store) Put(ctx context.Context, record store.Record) (store.Version, error) {
-	if err := rules.Record(record); err != nil {
+	if err := store.CheckRecord(record); err != nil {
 		return store.Absent, err
 	}
-	next := rules.NewVersion()
+	next := store.NewVersion()
 	r := rowOf(record.Key)
 	r.write, r.data = string(next), record.Data
 	if err := s.putOnce(ctx, r, hasVersion(record.Version)); err != nil {
@@ -62,7 +61,7 @@ func (s *Store) Put(ctx context.Context, record store.Record) (store.Version, er
 
 // Delete implements store.Store.
 func (s *Store) Delete(ctx context.Context, key store.Key, seen store.Version) error {
-	if err := rules.Key(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return err
 	}
 	when := hasVersion(seen)
@@ -77,7 +76,7 @@ func (s *Store) Delete(ctx context.Context, key store.Key, seen store.Version) e
 
 // List implements store.Store.
 func (s *Store) List(ctx context.Context, query store.Query) ([]store.Record, error) {
-	if err := rules.Query(query); err != nil {
+	if err := store.CheckQuery(query); err != nil {
 		return nil, err
 	}
 	rows := selection{pk: recordsOf(query.Kind), descending: query.Descending, limit: query.Limit}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/storage/store"
-	"github.com/stile-workflows/stile/internal/storage/store/internal/rules"
 )
 
 func journalOf(run model.RunID) string { return "j#" + string(run) }
@@ -22,7 +21,7 @@ func sortable(seq uint64) string {
 
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, run model.RunID, entry store.Entry) error {
-	if err := rules.Entry(run, entry); err != nil {
+	if err := store.CheckEntry(run, entry); err != nil {
 		return err
 	}
 	return s.putOnce(ctx, row{journalOf(run), sortable(entry.Seq), entry.WriteID, entry.Data}, hasVersion(store.Absent))
@@ -30,7 +29,7 @@ func (s *Store) Append(ctx context.Context, run model.RunID, entry store.Entry) 
 
 // Entries implements store.Store.
 func (s *Store) Entries(ctx context.Context, run model.RunID, from uint64) ([]store.Entry, error) {
-	if err := rules.Run(run); err != nil {
+	if err := store.CheckRun(run); err != nil {
 		return nil, err
 	}
 	return collect(ctx, s, selection{pk: journalOf(run), where: "sk >= :sk", bound: sortable(from)}, func(r row) (store.Entry, error) {
@@ -44,7 +43,7 @@ func (s *Store) Entries(ctx context.Context, run model.RunID, from uint64) ([]st
 
 // Post implements store.Store.
 func (s *Store) Post(ctx context.Context, run model.RunID, item store.Item) error {
-	if err := rules.Item(run, item); err != nil {
+	if err := store.CheckItem(run, item); err != nil {
 		return err
 	}
 	return s.put(ctx, row{pk: inboxOf(run), sk: item.ID, data: item.Data}, condition{})
@@ -52,7 +51,7 @@ func (s *Store) Post(ctx context.Context, run model.RunID, item store.Item) erro
 
 // Inbox implements store.Store.
 func (s *Store) Inbox(ctx context.Context, run model.RunID) ([]store.Item, error) {
-	if err := rules.Run(run); err != nil {
+	if err := store.CheckRun(run); err != nil {
 		return nil, err
 	}
 	return collect(ctx, s, selection{pk: inboxOf(run)}, func(r row) (store.Item, error) {
@@ -62,7 +61,7 @@ func (s *Store) Inbox(ctx context.Context, run model.RunID) ([]store.Item, error
 
 // Discard implements store.Store.
 func (s *Store) Discard(ctx context.Context, run model.RunID, ids []string) error {
-	if err := rules.ItemIDs(run, ids...); err != nil {
+	if err := store.CheckItemIDs(run, ids...); err != nil {
 		return err
 	}
 	var rows []row
@@ -74,7 +73,7 @@ func (s *Store) Discard(ctx context.Context, run model.RunID, ids []string) erro
 
 // Purge implements store.Store. If it is cut short, calling it again finishes it.
 func (s *Store) Purge(ctx context.Context, run model.RunID) error {
-	if err := rules.Run(run); err != nil {
+	if err := store.CheckRun(run); err != nil {
 		return err
 	}
 	for _, pk := range []string{inboxOf(run), journalOf(run)} {

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/storage/store/internal/rules"
+	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
 // purgeRows is the most rows that one commit removes from a table. Removing them takes room in the log.
@@ -15,7 +15,7 @@ const purgeRows = 512
 
 // Purge implements store.Store, and gives the space back. If it is cut short, calling it again finishes it.
 func (s *Store) Purge(ctx context.Context, run model.RunID) error {
-	if err := rules.Run(run); err != nil {
+	if err := store.CheckRun(run); err != nil {
 		return err
 	}
 	for limit := int64(purgeRows); ; {

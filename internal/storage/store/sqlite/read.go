@@ -8,7 +8,6 @@ import (
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/storage/codec"
 	"github.com/stile-workflows/stile/internal/storage/store"
-	"github.com/stile-workflows/stile/internal/storage/store/internal/rules"
 )
 
 // reads are the statements that run beside the writer, on a pool of connections.
@@ -29,7 +28,7 @@ func (r *reads) prepare(db *sql.DB) error {
 
 // Entries implements store.Store.
 func (s *Store) Entries(ctx context.Context, run model.RunID, from uint64) ([]store.Entry, error) {
-	if err := rules.Run(run); err != nil {
+	if err := store.CheckRun(run); err != nil {
 		return nil, err
 	}
 	columns := func(e *store.Entry) []any { return []any{&e.Seq, &e.WriteID, &e.Data} }
@@ -39,7 +38,7 @@ func (s *Store) Entries(ctx context.Context, run model.RunID, from uint64) ([]st
 
 // Inbox implements store.Store.
 func (s *Store) Inbox(ctx context.Context, run model.RunID) ([]store.Item, error) {
-	if err := rules.Run(run); err != nil {
+	if err := store.CheckRun(run); err != nil {
 		return nil, err
 	}
 	columns := func(i *store.Item) []any { return []any{&i.ID, &i.Data} }
@@ -49,7 +48,7 @@ func (s *Store) Inbox(ctx context.Context, run model.RunID) ([]store.Item, error
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, key store.Key) (store.Record, error) {
-	if err := rules.Key(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return store.Record{}, err
 	}
 	columns := func(r *store.Record) []any {
@@ -68,7 +67,7 @@ func (s *Store) Get(ctx context.Context, key store.Key) (store.Record, error) {
 
 // List implements store.Store.
 func (s *Store) List(ctx context.Context, query store.Query) ([]store.Record, error) {
-	if err := rules.Query(query); err != nil {
+	if err := store.CheckQuery(query); err != nil {
 		return nil, err
 	}
 	statement, limit := s.reads.ascending, query.Limit

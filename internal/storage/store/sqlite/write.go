@@ -7,7 +7,6 @@ import (
 
 	"github.com/stile-workflows/stile/engine/model"
 	"github.com/stile-workflows/stile/internal/storage/store"
-	"github.com/stile-workflows/stile/internal/storage/store/internal/rules"
 )
 
 // writes are the statements that run inside the writer's transaction.
@@ -36,7 +35,7 @@ func (w *writes) prepare(conn *sql.Conn) error {
 
 // Append implements store.Store.
 func (s *Store) Append(ctx context.Context, run model.RunID, entry store.Entry) error {
-	if err := rules.Entry(run, entry); err != nil {
+	if err := store.CheckEntry(run, entry); err != nil {
 		return err
 	}
 	return s.write(ctx, func(w *writes) error {
@@ -50,7 +49,7 @@ func (s *Store) Append(ctx context.Context, run model.RunID, entry store.Entry) 
 
 // Post implements store.Store.
 func (s *Store) Post(ctx context.Context, run model.RunID, item store.Item) error {
-	if err := rules.Item(run, item); err != nil {
+	if err := store.CheckItem(run, item); err != nil {
 		return err
 	}
 	return s.write(ctx, func(w *writes) error { return execute(w.post, string(run), item.ID, item.Data) })
@@ -58,7 +57,7 @@ func (s *Store) Post(ctx context.Context, run model.RunID, item store.Item) erro
 
 // Discard implements store.Store.
 func (s *Store) Discard(ctx context.Context, run model.RunID, ids []string) error {
-	if err := rules.ItemIDs(run, ids...); err != nil || len(ids) == 0 {
+	if err := store.CheckItemIDs(run, ids...); err != nil || len(ids) == 0 {
 		return err
 	}
 	return s.write(ctx, func(w *writes) error {
@@ -73,10 +72,10 @@ func (s *Store) Discard(ctx context.Context, run model.RunID, ids []string) erro
 
 // Put implements store.Store.
 func (s *Store) Put(ctx context.Context, record store.Record) (store.Version, error) {
-	if err := rules.Record(record); err != nil {
+	if err := store.CheckRecord(record); err != nil {
 		return store.Absent, err
 	}
-	next := rules.NewVersion()
+	next := store.NewVersion()
 	err := s.write(ctx, func(w *writes) error {
 		stored, err := w.versionOf(record.Key)
 		if err != nil {
@@ -95,7 +94,7 @@ func (s *Store) Put(ctx context.Context, record store.Record) (store.Version, er
 
 // Delete implements store.Store.
 func (s *Store) Delete(ctx context.Context, key store.Key, seen store.Version) error {
-	if err := rules.Key(key); err != nil {
+	if err := store.CheckKey(key); err != nil {
 		return err
 	}
 	return s.write(ctx, func(w *writes) error {

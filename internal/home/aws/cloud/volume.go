@@ -1,5 +1,4 @@
-// Package volume keeps account of the folders, on a stack's file system, that hold the volumeClaimTemplates of runs.
-package volume
+package cloud
 
 import (
 	"context"
@@ -11,11 +10,11 @@ import (
 	"github.com/stile-workflows/stile/internal/storage/store"
 )
 
-// Root is the folder of the file system that holds those of all runs.
-const Root = "/runs"
+// VolumeRoot is the folder of the file system that holds those of all runs.
+const VolumeRoot = "/runs"
 
-// Folder holds a run's volumes through its retries. A retry after a success gets a new one.
-type Folder struct {
+// VolumeFolder holds a run's volumeClaimTemplates through its retries. A retry after a success gets a new one.
+type VolumeFolder struct {
 	Run model.RunID `cbor:"1,keyasint"`
 	// Try is the one that first used it.
 	Try int `cbor:"2,keyasint,omitempty"`
@@ -26,37 +25,37 @@ type Folder struct {
 }
 
 // Name is that of its record.
-func (f Folder) Name() string { return fmt.Sprintf("%s/%d", f.Run, f.Try) }
+func (f VolumeFolder) Name() string { return fmt.Sprintf("%s/%d", f.Run, f.Try) }
 
 // Path is where it is on the file system.
-func (f Folder) Path() string { return fmt.Sprintf("%s/%s.%d", Root, f.Run, f.Try) }
+func (f VolumeFolder) Path() string { return fmt.Sprintf("%s/%s.%d", VolumeRoot, f.Run, f.Try) }
 
-// Folders has a record of each, from before it exists until it is gone.
-type Folders struct{ record.Table[Folder] }
+// VolumeFolders has a record of each, from before it exists until it is gone.
+type VolumeFolders struct{ record.Table[VolumeFolder] }
 
-// NewFolders returns those of a stack.
-func NewFolders(storage record.Storage) Folders {
-	return Folders{record.NewTable[Folder](storage, "volume-folder")}
+// NewVolumeFolders returns those of a stack.
+func NewVolumeFolders(storage record.Storage) VolumeFolders {
+	return VolumeFolders{record.NewTable[VolumeFolder](storage, "volume-folder")}
 }
 
 // For returns the folder of a task's run.
-func (f Folders) For(ctx context.Context, task *model.Task) (Folder, error) {
+func (f VolumeFolders) For(ctx context.Context, task *model.Task) (VolumeFolder, error) {
 	rows, err := f.of(ctx, task.Run)
 	if err != nil {
-		return Folder{}, err
+		return VolumeFolder{}, err
 	}
 	for _, row := range rows {
 		if !row.Value.Discarded {
 			return row.Value, nil
 		}
 	}
-	folder := Folder{Run: task.Run, Try: task.Try}
+	folder := VolumeFolder{Run: task.Run, Try: task.Try}
 	_, _, err = f.Claim(ctx, folder.Name(), folder)
 	return folder, err
 }
 
 // Discard gives up the folder of a run whose try has succeeded. It may be repeated.
-func (f Folders) Discard(ctx context.Context, run model.RunID, try int) error {
+func (f VolumeFolders) Discard(ctx context.Context, run model.RunID, try int) error {
 	rows, err := f.of(ctx, run)
 	for _, row := range rows {
 		if folder := row.Value; !folder.Discarded && folder.Try <= try {
@@ -68,6 +67,6 @@ func (f Folders) Discard(ctx context.Context, run model.RunID, try int) error {
 	return err
 }
 
-func (f Folders) of(ctx context.Context, run model.RunID) ([]record.Row[Folder], error) {
+func (f VolumeFolders) of(ctx context.Context, run model.RunID) ([]record.Row[VolumeFolder], error) {
 	return f.List(ctx, store.Query{Prefix: string(run) + "/"})
 }

@@ -1,4 +1,4 @@
-package embedded
+package metrics
 
 import (
 	"errors"
@@ -20,7 +20,7 @@ func TestLines(t *testing.T) {
 	awkward := map[string]string{"level": "ERROR", "rows": "ü\n", "empty": " "}
 	ended := &model.Node{Status: model.Status{Verdict: model.Verdict{Phase: model.Failed}, StartedAt: 1000, FinishedAt: 3500}}
 	var out strings.Builder
-	w := &Writer{Out: &out, Namespace: "N"}
+	w := &Embedded{Out: &out, Namespace: "N"}
 	w.Count("none", 0)
 	w.Observe(&model.State{Nodes: []*model.Node{ended}}, &model.Effects{
 		Changes: model.Changes{Updated: []model.Update{{}}},

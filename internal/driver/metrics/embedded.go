@@ -1,6 +1,4 @@
-// Package embedded writes metrics in CloudWatch's embedded format: as lines of
-// a function's log, which costs no call and needs no right.
-package embedded
+package metrics
 
 import (
 	"encoding/json"
@@ -14,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/driver/metrics"
 )
 
 // The format's limits. CloudWatch drops a line that exceeds one.
@@ -27,8 +24,9 @@ const (
 // published has the engine's metrics that are worth their monthly price, and whether their labels are too.
 var published = map[string]bool{"runs_ended_total": true, "run_duration_seconds": false, "steps_ended_total": false, "attempts_lost_total": false}
 
-// Writer gathers samples, so that a pass does not cost a line. It is not safe for concurrent use.
-type Writer struct {
+// Embedded writes metrics in CloudWatch's embedded format: as lines of a function's log, which costs no call
+// and needs no right. It gathers samples, so that a pass does not cost a line. It is not safe for concurrent use.
+type Embedded struct {
 	Out       io.Writer
 	Namespace string
 
@@ -43,8 +41,8 @@ type series struct {
 }
 
 // Observe takes the samples of a pass, as driver.Options.Observe. Workflows' own get a namespace to themselves.
-func (w *Writer) Observe(state *model.State, effects *model.Effects) {
-	for _, sample := range metrics.OfPass(state, effects) {
+func (w *Embedded) Observe(state *model.State, effects *model.Effects) {
+	for _, sample := range OfPass(state, effects) {
 		if labelled, ok := published[sample.Name]; ok {
 			if !labelled {
 				sample.Labels = nil
@@ -65,9 +63,9 @@ func (w *Writer) Observe(state *model.State, effects *model.Effects) {
 }
 
 // Count adds to a counter. A zero is left out, since a metric costs only in the hours in which it has a value.
-func (w *Writer) Count(name string, n int) {
+func (w *Embedded) Count(name string, n int) {
 	if n != 0 {
-		w.add(w.Namespace, model.Sample{Metric: model.Metric{Name: name, Kind: metrics.Counter}, Number: float64(n)})
+		w.add(w.Namespace, model.Sample{Metric: model.Metric{Name: name, Kind: Counter}, Number: float64(n)})
 	}
 }
 
@@ -84,7 +82,7 @@ func check(sample model.Sample) error {
 	}
 }
 
-func (w *Writer) add(namespace string, sample model.Sample) {
+func (w *Embedded) add(namespace string, sample model.Sample) {
 	if w.pending == nil {
 		w.pending, w.since = map[string]*series{}, time.Now()
 	}
@@ -95,7 +93,7 @@ func (w *Writer) add(namespace string, sample model.Sample) {
 	switch s := w.pending[key]; {
 	case s == nil:
 		w.pending[key] = &series{namespace, sample.Name, sample.Labels, []float64{sample.Number}}
-	case sample.Kind == metrics.Counter:
+	case sample.Kind == Counter:
 		s.values[0] += sample.Number
 	default:
 		s.values = append(s.values, sample.Number)
@@ -103,7 +101,7 @@ func (w *Writer) add(namespace string, sample model.Sample) {
 }
 
 // Flush writes what has been gathered. Call it before the function returns.
-func (w *Writer) Flush() {
+func (w *Embedded) Flush() {
 	for _, key := range slices.Sorted(maps.Keys(w.pending)) {
 		s := w.pending[key]
 		for values := range slices.Chunk(s.values, maxValues) {

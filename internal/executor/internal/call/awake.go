@@ -1,6 +1,4 @@
-// Package awake has timeouts that leave out the time for which stile itself is paused, as by Ctrl-Z.
-// A step may have ended meanwhile, or have been waiting for stile to read its output or start its next part.
-package awake
+package call
 
 import (
 	"context"
@@ -16,7 +14,8 @@ const (
 	oversleep = 150 * time.Millisecond
 )
 
-// WithTimeout is context.WithTimeoutCause, for time in which this process runs.
+// WithTimeout is context.WithTimeoutCause, for time in which this process runs. While stile is paused,
+// as by Ctrl-Z, a step may have ended, or have been waiting for stile to read its output.
 func WithTimeout(ctx context.Context, timeout time.Duration, cause error) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {

@@ -1,4 +1,4 @@
-package memo
+package texts
 
 import (
 	"strconv"
@@ -7,7 +7,7 @@ import (
 )
 
 func TestTableCompilesOnceAndStaysBounded(t *testing.T) {
-	var table Table[int]
+	var table Cache[int]
 	calls := 0
 	compile := func(text string) (int, error) { calls++; return len(text), nil }
 	for range 3 {

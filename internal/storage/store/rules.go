@@ -1,6 +1,4 @@
-// Package rules holds what every store checks, so that a laptop refuses
-// whatever DynamoDB would.
-package rules
+package store
 
 import (
 	"crypto/rand"
@@ -11,54 +9,55 @@ import (
 	"unicode/utf8"
 
 	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/storage/store"
 )
+
+// Every store makes these checks, so that a laptop refuses whatever DynamoDB would.
 
 const maxNameBytes = 1000
 
 // NewVersion returns a Version that no other write has.
-func NewVersion() store.Version {
+func NewVersion() Version {
 	var random [12]byte
 	_, _ = rand.Read(random[:]) // It never fails.
-	return store.Version(base64.RawURLEncoding.EncodeToString(random[:]))
+	return Version(base64.RawURLEncoding.EncodeToString(random[:]))
 }
 
-// Run checks a run's id.
-func Run(run model.RunID) error { return name("run id", string(run)) }
+// CheckRun checks a run's id.
+func CheckRun(run model.RunID) error { return name("run id", string(run)) }
 
-// Entry checks the arguments of Append.
-func Entry(run model.RunID, entry store.Entry) error {
+// CheckEntry checks the arguments of Append.
+func CheckEntry(run model.RunID, entry Entry) error {
 	if entry.Seq == 0 || entry.Seq > math.MaxInt64 {
 		return fmt.Errorf("a journal counts from 1, and has no entry %d", entry.Seq)
 	}
-	return errors.Join(Run(run), name("write id", entry.WriteID), data(entry.Data))
+	return errors.Join(CheckRun(run), name("write id", entry.WriteID), data(entry.Data))
 }
 
-// Item checks the arguments of Post.
-func Item(run model.RunID, item store.Item) error {
-	return errors.Join(ItemIDs(run, item.ID), data(item.Data))
+// CheckItem checks the arguments of Post.
+func CheckItem(run model.RunID, item Item) error {
+	return errors.Join(CheckItemIDs(run, item.ID), data(item.Data))
 }
 
-// ItemIDs checks the arguments of Discard.
-func ItemIDs(run model.RunID, ids ...string) error {
+// CheckItemIDs checks the arguments of Discard.
+func CheckItemIDs(run model.RunID, ids ...string) error {
 	for _, id := range ids {
 		if err := name("inbox item's id", id); err != nil {
 			return err
 		}
 	}
-	return Run(run)
+	return CheckRun(run)
 }
 
-// Key checks a record's key.
-func Key(key store.Key) error {
+// CheckKey checks a record's key.
+func CheckKey(key Key) error {
 	return errors.Join(name("record's kind", key.Kind), name("record's name", key.Name))
 }
 
-// Record checks the argument of Put.
-func Record(record store.Record) error { return errors.Join(Key(record.Key), data(record.Data)) }
+// CheckRecord checks the argument of Put.
+func CheckRecord(record Record) error { return errors.Join(CheckKey(record.Key), data(record.Data)) }
 
-// Query checks the argument of List.
-func Query(query store.Query) error {
+// CheckQuery checks the argument of List.
+func CheckQuery(query Query) error {
 	if query.Limit < 0 {
 		return fmt.Errorf("the limit is %d; give a positive one, or 0 for all", query.Limit)
 	}
@@ -83,8 +82,8 @@ func text(what, value string) error {
 }
 
 func data(data []byte) error {
-	if len(data) > store.MaxDataBytes {
-		return fmt.Errorf("%d bytes are too many to store in one piece; the limit is %d", len(data), store.MaxDataBytes)
+	if len(data) > MaxDataBytes {
+		return fmt.Errorf("%d bytes are too many to store in one piece; the limit is %d", len(data), MaxDataBytes)
 	}
 	return nil
 }

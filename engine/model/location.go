@@ -1,37 +1,35 @@
-// Package location says where an artifact is. It is apart from the moving of artifacts, which needs the AWS SDK.
-package location
+package model
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/stile-workflows/stile/engine/model"
-	"github.com/stile-workflows/stile/internal/executor/secret"
+	"github.com/stile-workflows/stile/engine/texts"
 )
 
 // SharedPrefix starts the blob keys of key-only artifacts, which all runs share.
 const SharedPrefix = "shared/"
 
 // IsShared reports whether a location is only a key.
-func IsShared(l *model.Location) bool { return l.S3 != nil && l.S3.Bucket == "" }
+func IsShared(l *Location) bool { return l.S3 != nil && l.S3.Bucket == "" }
 
 // OnAWS reports whether the SDK is left to find the endpoint. Argo files name
 // the global one, which serves only one region.
-func OnAWS(l *model.S3Location) bool {
+func OnAWS(l *S3Location) bool {
 	return l.Endpoint == "" || strings.TrimPrefix(l.Endpoint, "https://") == "s3.amazonaws.com"
 }
 
-// Describe says where an artifact is, without any credentials.
-func Describe(a model.Artifact) string {
-	where := describe(a.Location)
+// DescribeArtifact says where an artifact is, without any credentials.
+func DescribeArtifact(a Artifact) string {
+	where := describeLocation(a.Location)
 	if a.SubPath != "" {
 		where += " (" + a.SubPath + ")"
 	}
 	return where
 }
 
-func describe(l *model.Location) string {
+func describeLocation(l *Location) string {
 	switch {
 	case l == nil:
 		return "absent"
@@ -40,17 +38,17 @@ func describe(l *model.Location) string {
 	case l.Raw != nil:
 		return "raw:" + strconv.Itoa(len(*l.Raw)) + " bytes"
 	case l.HTTP != nil:
-		return secret.RedactURL(l.HTTP.URL)
+		return texts.RedactURL(l.HTTP.URL)
 	case IsShared(l):
 		return "blob:" + SharedPrefix + l.S3.Key
 	case l.S3 != nil && !OnAWS(l.S3):
-		return fmt.Sprintf("s3://%s/%s at %s", l.S3.Bucket, l.S3.Key, secret.RedactURL(l.S3.Endpoint))
+		return fmt.Sprintf("s3://%s/%s at %s", l.S3.Bucket, l.S3.Key, texts.RedactURL(l.S3.Endpoint))
 	case l.S3 != nil:
 		return fmt.Sprintf("s3://%s/%s", l.S3.Bucket, l.S3.Key)
 	case l.Git != nil && l.Git.Revision != "":
-		return "git:" + secret.RedactURL(l.Git.Repo) + "#" + l.Git.Revision
+		return "git:" + texts.RedactURL(l.Git.Repo) + "#" + l.Git.Revision
 	case l.Git != nil:
-		return "git:" + secret.RedactURL(l.Git.Repo)
+		return "git:" + texts.RedactURL(l.Git.Repo)
 	default:
 		return "absent"
 	}

@@ -1,5 +1,4 @@
-// Package queue takes messages from SQS, and reports those that it could not act on.
-package queue
+package hosted
 
 import (
 	"context"
@@ -13,7 +12,7 @@ import (
 	"github.com/stile-workflows/stile/internal/service/trigger"
 )
 
-// Consumer acts on one message, as trigger.Start does.
+// Consumer acts on one message from SQS, as trigger.Start does.
 type Consumer func(ctx context.Context, id string, body []byte) (trigger.Started, error)
 
 // Handle acts on all of a delivery's messages at once. It returns no error,

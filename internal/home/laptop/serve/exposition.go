@@ -1,5 +1,4 @@
-// Package exposition gathers samples for Prometheus to scrape.
-package exposition
+package serve
 
 import (
 	"cmp"
@@ -28,8 +27,8 @@ const (
 	maxSeries = 10_000
 )
 
-// Registry serves the metrics of the passes that it has observed. It is safe for concurrent use.
-type Registry struct {
+// registry serves the metrics of the passes that it has observed. It is safe for concurrent use.
+type registry struct {
 	http.Handler
 	registry *prometheus.Registry
 	log      *slog.Logger
@@ -45,22 +44,22 @@ type family struct {
 	*prometheus.MetricVec
 }
 
-// New returns a Registry that logs the samples which it cannot take.
-func New(log *slog.Logger) *Registry {
+// newRegistry returns a Registry that logs the samples which it cannot take.
+func newRegistry(log *slog.Logger) *registry {
 	registry := prometheus.NewRegistry()
-	return &Registry{
+	return &registry{
 		Handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
 		registry: registry, log: log, families: map[string]*family{}, series: map[string]bool{},
 	}
 }
 
 // Gauge adds one of the engine's, which is read at each scrape.
-func (r *Registry) Gauge(name, help string, read func() float64) {
+func (r *registry) Gauge(name, help string, read func() float64) {
 	r.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: enginePrefix + name, Help: help}, read))
 }
 
 // Observe is for driver.Options.
-func (r *Registry) Observe(state *model.State, effects *model.Effects) {
+func (r *registry) Observe(state *model.State, effects *model.Effects) {
 	own := metrics.OfPass(state, effects)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -72,13 +71,13 @@ func (r *Registry) Observe(state *model.State, effects *model.Effects) {
 	}
 }
 
-func (r *Registry) report(state *model.State, sample model.Sample, err error) {
+func (r *registry) report(state *model.State, sample model.Sample, err error) {
 	if err != nil {
 		r.log.Warn("a metric was not recorded", "run", state.Submission.ID, "metric", sample.Name, "error", err)
 	}
 }
 
-func (r *Registry) addOfWorkflow(sample model.Sample) error {
+func (r *registry) addOfWorkflow(sample model.Sample) error {
 	series := fmt.Sprintf("%q%q", sample.Name, sample.Labels)
 	switch {
 	case sample.Err != nil:
@@ -94,7 +93,7 @@ func (r *Registry) addOfWorkflow(sample model.Sample) error {
 	return r.add(workflowPrefix, sample)
 }
 
-func (r *Registry) add(prefix string, sample model.Sample) error {
+func (r *registry) add(prefix string, sample model.Sample) error {
 	name := prefix + sample.Name
 	f := r.families[name]
 	if f == nil {
@@ -133,7 +132,7 @@ func (r *Registry) add(prefix string, sample model.Sample) error {
 }
 
 // clash names a family whose series would have the names of a new one's.
-func (r *Registry) clash(name, kind string) string {
+func (r *registry) clash(name, kind string) string {
 	for _, suffix := range []string{"_bucket", "_count", "_sum"} {
 		if stem, ok := strings.CutSuffix(name, suffix); ok && r.families[stem] != nil && r.families[stem].kind == metrics.Histogram {
 			return stem

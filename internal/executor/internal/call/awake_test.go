@@ -1,4 +1,4 @@
-package awake
+package call
 
 import (
 	"context"

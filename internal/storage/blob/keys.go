@@ -1,5 +1,4 @@
-// Package keys checks the keys and prefixes that every blob store takes.
-package keys
+package blob
 
 import (
 	"fmt"
@@ -7,16 +6,16 @@ import (
 	"strings"
 )
 
-// maxBytes is S3's limit.
-const maxBytes = 1024
+// maxKeyBytes is S3's limit.
+const maxKeyBytes = 1024
 
-// Check refuses a key that could name something outside the store.
-func Check(key string) error {
+// CheckKey refuses a key that could name something outside the store.
+func CheckKey(key string) error {
 	switch {
 	case !fs.ValidPath(key) || key == "." || strings.ContainsRune(key, 0):
 		return fmt.Errorf(`%q is not a valid blob key: use a relative path in UTF-8 with no empty, "." or ".." part`, key)
-	case len(key) > maxBytes:
-		return fmt.Errorf("the blob key %.60q... has %d bytes; the limit is %d", key, len(key), maxBytes)
+	case len(key) > maxKeyBytes:
+		return fmt.Errorf("the blob key %.60q... has %d bytes; the limit is %d", key, len(key), maxKeyBytes)
 	}
 	return nil
 }
@@ -27,5 +26,5 @@ func CheckPrefix(prefix string) error {
 	if !ok {
 		return fmt.Errorf("the blob prefix %q does not end in a slash", prefix)
 	}
-	return Check(key)
+	return CheckKey(key)
 }
