@@ -76,7 +76,8 @@ func TestInAnotherApp(t *testing.T) {
 			names, described = append(names, name), append(described, string(text))
 		}
 	}
-	if slices.Sort(names); len(slices.Compact(slices.Clone(names))) != 18 {
+	slices.Sort(names)
+	if len(slices.Compact(slices.Clone(names))) != 18 {
 		t.Errorf("the functions are %q, want 18 different names", names)
 	}
 	for _, parts := range [][]string{

@@ -64,7 +64,8 @@ func (s *Stile) allowSteps(f *ownFunction) {
 		functions = append(functions, s.functionARN(runner.Function))
 	}
 	for _, pattern := range s.settings.Functions {
-		if functions = append(functions, pattern); !strings.HasSuffix(pattern, "*") {
+		functions = append(functions, pattern)
+		if !strings.HasSuffix(pattern, "*") {
 			functions = append(functions, pattern+":*") // its versions and aliases
 		}
 	}

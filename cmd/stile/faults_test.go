@@ -59,7 +59,8 @@ func killUntilDone(p place, name string, most int, random *rand.Rand) (kills int
 			time.AfterFunc(time.Duration(random.IntN(300))*time.Millisecond, func() { _ = process.cmd.Process.Kill() })
 		}
 		printed, _ := io.ReadAll(process.output)
-		if _ = process.cmd.Wait(); process.cmd.ProcessState.ExitCode() == killed {
+		_ = process.cmd.Wait()
+		if process.cmd.ProcessState.ExitCode() == killed {
 			kills++
 		} else if !process.cmd.ProcessState.Success() {
 			p.t.Fatalf("%v failed:\n%s", args, printed)

@@ -43,7 +43,8 @@ func TestInstanceSurvivesKills(t *testing.T) {
 					t.Fatalf("after %+v and %d kills, the folders are %q", act, kills, got)
 				}
 			}
-			if t.Logf("%d kills", kills); kills == 0 {
+			t.Logf("%d kills", kills)
+			if kills == 0 {
 				t.Error("nothing was killed")
 			}
 		})
@@ -80,7 +81,8 @@ func (p place) killedWithin(act instancetest.Act, delay time.Duration) bool {
 
 func (p place) instance() (found *instance.Instance) {
 	var all []instance.Instance
-	if p.must(json.Unmarshal([]byte(p.run(0, "instance", "list", "-o", "json")), &all)); len(all) > 0 {
+	p.must(json.Unmarshal([]byte(p.run(0, "instance", "list", "-o", "json")), &all))
+	if len(all) > 0 {
 		p.must(json.Unmarshal([]byte(p.run(0, "instance", "get", instancetest.Name, "-o", "json")), &found))
 	}
 	return found

@@ -33,7 +33,8 @@ func (p place) said(run *view.Run) (text string) {
 	}
 	for line := range strings.Lines(p.run(0, "logs", "@latest", "-o", "json")) {
 		var chunk struct{ Node, Text string }
-		if p.must(json.Unmarshal([]byte(line), &chunk)); isDebug[chunk.Node] {
+		p.must(json.Unmarshal([]byte(line), &chunk))
+		if isDebug[chunk.Node] {
 			text += chunk.Text
 		}
 	}

@@ -38,7 +38,8 @@ func (g *Graph) Frontier(targets []int) *Frontier {
 // Next returns the runnable child with the lowest number.
 func (f *Frontier) Next() (child int, ok bool) {
 	for f.candidates.Len() > 0 {
-		if child, _ = f.candidates.Peek(); f.progress[child] == runnable {
+		child, _ = f.candidates.Peek()
+		if f.progress[child] == runnable {
 			return child, true
 		}
 		f.candidates.Pop()

@@ -65,7 +65,8 @@ func ParseDepends(text string) (*Depends, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.skipSpace(); p.at < len(text) {
+	p.skipSpace()
+	if p.at < len(text) {
 		return nil, p.expected("&& or ||")
 	}
 	tasks := map[string]bool{}
@@ -166,7 +167,8 @@ func (p *dependsParser) operand(depth int) (t term, err error) {
 	case depth == maxNesting:
 		err = p.errorf("parentheses nest deeper than the limit of %d", maxNesting)
 	default:
-		if t, err = p.or(depth + 1); err == nil && !p.accept(")") {
+		t, err = p.or(depth + 1)
+		if err == nil && !p.accept(")") {
 			err = p.expected("&&, || or )")
 		}
 	}
@@ -182,7 +184,8 @@ func (p *dependsParser) question() (question, error) {
 	p.at += len(q.task)
 	if strings.HasPrefix(p.text[p.at:], ".") {
 		p.at++
-		if q.result = Result(p.word()); !slices.Contains(results, q.result) {
+		q.result = Result(p.word())
+		if !slices.Contains(results, q.result) {
 			return q, p.expected(fmt.Sprintf("one of the results %v", results))
 		}
 		p.at += len(q.result)

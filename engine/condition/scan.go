@@ -66,7 +66,8 @@ func scan(pieces []expression.Piece) ([]token, error) {
 		if err != nil {
 			return nil, err
 		}
-		if count += 1 + len(next.difference); count > maxWhenTokens {
+		count += 1 + len(next.difference)
+		if count > maxWhenTokens {
 			return nil, fmt.Errorf("it has more than the limit of %d operands and operators", maxWhenTokens)
 		}
 		tokens, s.rest = append(tokens, next), s.rest[length:]

@@ -95,7 +95,8 @@ func checkSyntax(tokens []token) error {
 	for _, t := range tokens {
 		switch {
 		case wantOperand && t.is("("):
-			if depth++; depth > maxNesting {
+			depth++
+			if depth > maxNesting {
 				return fmt.Errorf("parentheses nest deeper than the limit of %d", maxNesting)
 			}
 		case wantOperand && t.is("!", "-", "~"):
@@ -109,7 +110,8 @@ func checkSyntax(tokens []token) error {
 		case t.value != nil || t.is("(", "!", "~"):
 			return fmt.Errorf("an operator is missing before %q; put text with spaces in quotes", expression.Excerpt(t.text))
 		case t.is(")"):
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return errors.New("a ) has no (")
 			}
 		default:

@@ -50,7 +50,8 @@ func Perform(task *model.Task) (result model.Result, takes time.Duration, err er
 			return result, takes, err
 		}
 	}
-	if result.Outputs.ExitCode = &code; code != 0 {
+	result.Outputs.ExitCode = &code
+	if code != 0 {
 		result.Verdict = model.Verdict{Phase: model.Failed, Reason: model.ReasonExitCode, Message: "exit code " + strconv.Itoa(code)}
 	}
 	if task.WantsResult {

@@ -42,7 +42,8 @@ func share(text string, total int, r Rounding) (n int, positive bool, err error)
 	if !whole.IsInt64() || whole.Int64() >= math.MaxInt32 {
 		return math.MaxInt32, positive, nil
 	}
-	if n = int(whole.Int64()); r == RoundUp && !exact.IsInt() {
+	n = int(whole.Int64())
+	if r == RoundUp && !exact.IsInt() {
 		n++
 	}
 	return n, positive, nil

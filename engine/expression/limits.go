@@ -122,7 +122,8 @@ func weigh(value any) (size int, err error) {
 			}
 		default:
 		}
-		if size += elementBytes; size > maxDataBytes {
+		size += elementBytes
+		if size > maxDataBytes {
 			err = errData
 		}
 	}

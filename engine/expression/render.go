@@ -46,7 +46,8 @@ func (c *Cache) RenderJSON(text string, env Env) (string, error) {
 		if out.Len() > model.MaxValueBytes {
 			return "", errTooLarge
 		}
-		if text = after; text == "" {
+		text = after
+		if text == "" {
 			return out.String(), nil
 		}
 	}
@@ -108,7 +109,8 @@ func (c *Cache) fillAll(pieces []Piece, parts []part, env Env) ([]Piece, error) 
 		if err != nil {
 			return nil, err
 		}
-		if size += len(piece.Text); size > model.MaxValueBytes {
+		size += len(piece.Text)
+		if size > model.MaxValueBytes {
 			return nil, tagError(p, errTooLarge)
 		}
 		pieces = append(pieces, piece)

@@ -93,7 +93,8 @@ func outermostTags(text string) []span {
 		case strings.HasPrefix(text[i:], "{{="):
 			if balanced {
 				var n int
-				if n, balanced = expressionLength(text[i+3:]); balanced {
+				n, balanced = expressionLength(text[i+3:])
+				if balanced {
 					tags = append(tags, span{ExpressionTag, i, i + n + 5})
 					i += n + 5
 					continue

@@ -110,7 +110,8 @@ func TestAStreamAgreesWithHideHoweverItIsCut(t *testing.T) {
 			n := min(len(rest), random.IntN(5))
 			got, rest = append(got, stream.Next(s, []byte(rest[:n]))...), rest[n:]
 		}
-		if got = append(got, stream.Rest(s)...); string(got) != s.Hide(text) {
+		got = append(got, stream.Rest(s)...)
+		if string(got) != s.Hide(text) {
 			t.Fatalf("%q streams as %q, and is hidden as %q", text, got, s.Hide(text))
 		}
 	}

@@ -48,7 +48,8 @@ func Declare(written Written, report *document.Report) model.PackageParameter {
 			choices = append(choices, read(choice))
 		}
 	}
-	if p.Enum = choices; written.Enum != nil && choices == nil {
+	p.Enum = choices
+	if written.Enum != nil && choices == nil {
 		report.Errorf(written.At.Key("enum"), "enum needs at least one value")
 	}
 	if written.Default != nil {

@@ -84,7 +84,8 @@ func (s scope) artifactSource(from, fromExpression string) (*model.Artifact, err
 	if fromExpression == "" {
 		tag := strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(from), "{{"), "}}")
 		var isExpression bool
-		if fromExpression, isExpression = strings.CutPrefix(tag, "="); !isExpression {
+		fromExpression, isExpression = strings.CutPrefix(tag, "=")
+		if !isExpression {
 			name, err := s.render(strings.TrimSpace(tag))
 			if err != nil {
 				return nil, err

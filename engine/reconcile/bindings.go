@@ -21,7 +21,8 @@ func (s scope) bindings(root string) iter.Seq2[*model.Bindings, scope] {
 			if n.parent != nil {
 				call, around = n.call, s.around(n)
 			}
-			if around.unbound = true; call != nil && call.Bindings != nil && !yield(call.Bindings, around) {
+			around.unbound = true
+			if call != nil && call.Bindings != nil && !yield(call.Bindings, around) {
 				return
 			}
 		}

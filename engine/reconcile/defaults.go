@@ -45,7 +45,8 @@ func (s scope) outputDefault(n *node, call *model.Call, output model.Declaration
 	}
 	if text == nil && output.Supplied {
 		if n != nil {
-			if value, has = n.Inputs.Parameter(output.Name); has {
+			value, has = n.Inputs.Parameter(output.Name)
+			if has {
 				return value, true, nil
 			}
 		}

@@ -50,7 +50,8 @@ func (e *evaluator) inside(n *node) scope { return scope{evaluator: e, host: n} 
 // around is the scope of a node's call.
 func (e *evaluator) around(n *node) scope {
 	s := scope{evaluator: e, host: n.frame, callee: n}
-	if n = n.retried(); n.isHandler() {
+	n = n.retried()
+	if n.isHandler() {
 		s.self = n.parent
 	}
 	return s

@@ -65,7 +65,8 @@ func (r *Run) countEndInFrame(n *node) {
 	} else {
 		failed = n.parent.childState.tally.Exceeds(n.parent.Budget) && n.frame.Tolerate == ""
 	}
-	if g.unchecked = true; failed && g.failure == nil {
+	g.unchecked = true
+	if failed && g.failure == nil {
 		g.failure = n
 	}
 	r.wakeCrowded(&g.slots)

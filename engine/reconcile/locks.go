@@ -160,7 +160,8 @@ func (s scope) claims(locks []model.Lock) ([]model.Claim, error) {
 			if err != nil {
 				return nil, fmt.Errorf("the size of %s: %w", lock.Name, err)
 			}
-			if claim.Limit, err = strconv.Atoi(strings.TrimSpace(text)); err != nil || claim.Limit < 1 {
+			claim.Limit, err = strconv.Atoi(strings.TrimSpace(text))
+			if err != nil || claim.Limit < 1 {
 				return nil, fmt.Errorf("the size of %s is %q, not a positive number", lock.Name, text)
 			}
 		}

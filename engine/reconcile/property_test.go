@@ -96,7 +96,8 @@ func checkLimits(t *testing.T, state *model.State, capacity int) {
 		}
 		for _, claim := range n.Locks {
 			if n.Status.Phase == model.Running {
-				if holders[claim.Name]++; holders[claim.Name] > claim.Limit {
+				holders[claim.Name]++
+				if holders[claim.Name] > claim.Limit {
 					t.Errorf("%s has too many holders", claim.Name)
 				}
 			}

@@ -76,7 +76,8 @@ func (s scope) evalText(source string) (string, error) {
 
 // duration reads a field that may be empty, which gives 0.
 func (s scope) duration(field, text string) (d time.Duration, err error) {
-	if text, err = s.render(text); err == nil && text != "" && !s.unknown(text) {
+	text, err = s.render(text)
+	if err == nil && text != "" && !s.unknown(text) {
 		d, err = model.ParseDuration(text)
 	}
 	if err != nil {

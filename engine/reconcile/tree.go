@@ -28,10 +28,12 @@ func (t *tree) attach(stored *model.Node) (*node, error) {
 		return n, nil
 	}
 	n.parent = t.nodes[n.Parent]
-	if n.frame = n.parent.innerFrame(); n.isHandler() {
+	n.frame = n.parent.innerFrame()
+	if n.isHandler() {
 		n.frame = n.parent.frame // it is written beside the call that it handles, not in that call's template
 	}
-	if n.call = t.callOf(n); n.call == nil {
+	n.call = t.callOf(n)
+	if n.call == nil {
 		return nil, errors.New("no such call")
 	}
 	if n.Template != "" && t.template(n) == nil {

@@ -66,7 +66,8 @@ func (m *meddler) observe(_ time.Time, effects *model.Effects) (delayed []rehear
 		if m.started[attempt] || m.state.Control.Terminated || m.state.Control.Paused {
 			m.Errorf("%s starts twice, or in a run with %+v", task.Name, m.state.Control)
 		}
-		if m.started[attempt] = true; m.IntN(8) == 0 {
+		m.started[attempt] = true
+		if m.IntN(8) == 0 {
 			delayed = append(delayed, m.soon(model.Event{Kind: m.either(model.EventLost, model.EventInterrupted), Node: task.Node, Attempt: task.Attempt}))
 		}
 	}

@@ -113,7 +113,8 @@ func (s scope) workflowParameter(name string) (string, error) {
 
 // renderIfPossible takes a value whose tags cannot be filled for text that only looks like a tag.
 func (s scope) renderIfPossible(value string) string {
-	if s.nesting++; s.nesting <= maxNesting {
+	s.nesting++
+	if s.nesting <= maxNesting {
 		if filled, err := s.render(value); err == nil {
 			return filled
 		}

@@ -52,7 +52,8 @@ func TestEveryRouteNeedsACallerWithItsPermission(t *testing.T) {
 		others := strings.Replace("read,write,approve", string(route.Permission), "", 1)
 		r.expect(r.call(route.Method+" "+path, "", "Authorization", others), 403, string(route.Permission))
 		nobody := httptest.NewRecorder()
-		if bare.ServeHTTP(nobody, httptest.NewRequestWithContext(t.Context(), route.Method, path, nil)); nobody.Code != 401 {
+		bare.ServeHTTP(nobody, httptest.NewRequestWithContext(t.Context(), route.Method, path, nil))
+		if nobody.Code != 401 {
 			t.Errorf("%s answered nobody with %d", route.ID, nobody.Code)
 		}
 	}

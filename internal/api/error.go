@@ -95,7 +95,8 @@ func (s *server) explain(ctx context.Context, r Route, err error) *Error {
 func fitProblems(problems []model.Problem) (kept []model.Problem) {
 	counts := map[bool]int{}
 	for _, p := range problems {
-		if counts[p.Warning]++; counts[p.Warning] <= maxProblems {
+		counts[p.Warning]++
+		if counts[p.Warning] <= maxProblems {
 			p.File, p.Message, p.Excerpt = texts.Clip(p.File, 256), texts.Clip(p.Message, 1024), texts.Clip(p.Excerpt, 512)
 			kept = append(kept, p)
 		}
@@ -115,7 +116,8 @@ type explaining struct {
 }
 
 func (e *explaining) WriteHeader(status int) {
-	if e.refused = status >= http.StatusBadRequest; e.refused {
+	e.refused = status >= http.StatusBadRequest
+	if e.refused {
 		e.Header().Del("Content-Disposition")
 		WriteError(e.ResponseWriter, status, e.detail)
 	} else {

@@ -51,7 +51,8 @@ func newRig(t *testing.T) *rig {
 			caller.Permissions = slices.DeleteFunc(slices.Clone(api.Permissions), func(p api.Permission) bool { return !strings.Contains(token, string(p)) })
 		}
 		measured := &measurer{ResponseWriter: w}
-		if handler.ServeHTTP(measured, request.WithContext(api.WithCaller(request.Context(), caller))); measured.bytes > mostBytes {
+		handler.ServeHTTP(measured, request.WithContext(api.WithCaller(request.Context(), caller)))
+		if measured.bytes > mostBytes {
 			t.Errorf("%s answered with %d bytes", request.URL, measured.bytes)
 		}
 	}))
@@ -135,7 +136,8 @@ func (r *rig) await(name string, reached func(*view.Run) bool) *view.Run {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		changes, err := feed(r.Context())
 		r.must(err)
-		if run.Merge(changes); reached(run) {
+		run.Merge(changes)
+		if reached(run) {
 			return run
 		}
 	}

@@ -68,7 +68,8 @@ type Paging struct {
 func fitPage[T any](items []T) (page []T, cut bool) {
 	bytes := 0
 	for i, item := range items {
-		if bytes += view.Size(item) + 1; bytes > pageBytes && i > 0 {
+		bytes += view.Size(item) + 1
+		if bytes > pageBytes && i > 0 {
 			return items[:i], true
 		}
 	}

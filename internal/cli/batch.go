@@ -115,7 +115,8 @@ func (a *app) startBatchCommand(use, short string, start func(context.Context, s
 			if err != nil {
 				return err
 			}
-			if b, err = a.printBatch(ctx, backend, b.Name, format); err == nil && stayed && b.Phase.Unsuccessful() {
+			b, err = a.printBatch(ctx, backend, b.Name, format)
+			if err == nil && stayed && b.Phase.Unsuccessful() {
 				return errFailed
 			}
 			return err

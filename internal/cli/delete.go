@@ -45,7 +45,8 @@ func (a *app) delete(ctx context.Context, backend service.Interface, name string
 		if err != nil {
 			return err
 		}
-		if name = run.Metadata.Name; dryRun && run.Status.Phase.Terminal() {
+		name = run.Metadata.Name
+		if dryRun && run.Status.Phase.Terminal() {
 			a.out.Print(name + " would be deleted")
 			return nil
 		} else if dryRun {

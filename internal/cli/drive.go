@@ -136,7 +136,8 @@ func onlyOutput(ctx context.Context, backend service.Interface, run *view.Run, f
 	}
 	text := ""
 	for chunk, err := range runs.ReadLogs(ctx, backend, run.Metadata.Name, runs.LogQuery{}, 0) {
-		if text += chunk.Text; err != nil || len(text) > mostBytes {
+		text += chunk.Text
+		if err != nil || len(text) > mostBytes {
 			return "" // the ending says how to see it
 		}
 	}

@@ -46,7 +46,8 @@ func refuse(format string, args ...any) error {
 func (a *app) eachRun(names []string, do func(name string) error) error {
 	var worst exitError
 	for _, name := range names {
-		if worst = max(worst, a.report(do(name))); worst == errInterrupted {
+		worst = max(worst, a.report(do(name)))
+		if worst == errInterrupted {
 			break
 		}
 	}

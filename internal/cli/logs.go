@@ -117,7 +117,8 @@ func (a *app) printLogs(ctx context.Context, backend service.Interface, name str
 			if chunk.Node != last && !query.Follow {
 				lines.Flush()
 			}
-			if last = chunk.Node; chunk.End {
+			last = chunk.Node
+			if chunk.End {
 				lines.FlushNode(name, chunk.Node)
 			} else {
 				lines.Add(name, chunk)

@@ -43,7 +43,8 @@ func TestResumeDoesWhatEachOfItsTwoPermissionsAllows(t *testing.T) {
 	await := func(reached func(*view.Run) bool) *view.Run {
 		for ; ; time.Sleep(time.Millisecond) {
 			run, err := getWhole(t.Context(), home, "w")
-			if must(t, err); reached(run) {
+			must(t, err)
+			if reached(run) {
 				return run
 			}
 		}

@@ -149,11 +149,13 @@ func (f *selectionFlags) selectRuns(ctx context.Context, backend service.Interfa
 			if !f.selects(run, filter.Before) {
 				continue
 			}
-			if runs = append(runs, run); len(runs) == limit {
+			runs = append(runs, run)
+			if len(runs) == limit {
 				return runs, nil
 			}
 		}
-		if filter.After = page.Continue; page.Continue == "" {
+		filter.After = page.Continue
+		if page.Continue == "" {
 			return runs, nil
 		}
 	}

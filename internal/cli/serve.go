@@ -70,7 +70,8 @@ func (a *app) serve(ctx context.Context, address string, config serve.Config) er
 	if !bound.IP.IsLoopback() {
 		config.Log.WarnContext(ctx, "the token crosses the network in the clear; put a proxy with TLS in front")
 	}
-	if name = bound.IP.String(); bound.IP.IsUnspecified() {
+	name = bound.IP.String()
+	if bound.IP.IsUnspecified() {
 		name = "localhost"
 	}
 	ctx, release := untilInterrupted(ctx)

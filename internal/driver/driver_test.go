@@ -186,7 +186,8 @@ func TestADriverLeavesWhileWorkersWork(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.drive(t.Context(), options)(driver.Idle, nil)
-	if task = <-away; !strings.HasSuffix(task.Name, "two") {
+	task = <-away
+	if !strings.HasSuffix(task.Name, "two") {
 		t.Errorf("%s is handed over", task.Name)
 	}
 	if err := r.Runs.Post(t.Context(), "r", model.Event{Kind: model.EventTerminate}); err != nil {

@@ -48,7 +48,8 @@ type tab struct {
 func openTab(t testing.TB, address string) *tab {
 	t.Helper()
 	path := testenv.Tool(t, "chromium")
-	if launch.Do(func() { launchBrowser(path) }); errLaunch != nil {
+	launch.Do(func() { launchBrowser(path) })
+	if errLaunch != nil {
 		t.Fatal(errLaunch)
 	}
 	ctx, cancel := chromedp.NewContext(browser, chromedp.WithNewWindow(true))

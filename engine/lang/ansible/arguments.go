@@ -24,7 +24,8 @@ func (c *compiler) arguments(task, key *document.Node, module string) *jinja.Dic
 				c.Refuse(n.Key(text), "the argument "+jinja.Quote(text)+" of "+module, "it takes "+strings.Join(accepted, ", ")+c.Suggest(text, slices.Values(accepted)))
 			}
 		}
-		if args = args.With(given); module == "assert" && n.Kind == document.Map {
+		args = args.With(given)
+		if module == "assert" && n.Kind == document.Map {
 			c.checkConditions(n.Get("that"))
 			n = n.Without("that")
 		}

@@ -163,7 +163,8 @@ func (c *compiler) limit() {
 }
 
 func (c *compiler) newKey() string {
-	if c.keys++; c.keys == maxTemplates {
+	c.keys++
+	if c.keys == maxTemplates {
 		c.Errorf(nil, "with its roles and imports written out, the playbook has more than the limit of %d parts", maxTemplates)
 	}
 	return strconv.Itoa(c.keys)
@@ -173,7 +174,8 @@ func (c *compiler) full() bool { return c.keys >= maxTemplates }
 
 // define adds a template, and what it stands for if that is not nil.
 func (c *compiler) define(key string, template *model.Template, part *model.Part) string {
-	if c.program.Templates[key] = template; part != nil {
+	c.program.Templates[key] = template
+	if part != nil {
 		c.Playbook.Parts[key] = part
 	}
 	return key

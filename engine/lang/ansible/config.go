@@ -138,7 +138,8 @@ func (c *compiler) applySetting(name, value, file string) bool {
 		}
 	case name == "defaults.inventory" && len(options.Inventories) == 0:
 		for _, inventory := range list(",") {
-			if inventory = c.configPath(dir, inventory); c.exists(inventory) {
+			inventory = c.configPath(dir, inventory)
+			if c.exists(inventory) {
 				options.Inventories = append(options.Inventories, inventory)
 			}
 		}

@@ -41,7 +41,8 @@ func (c *compiler) importTasks(n, key *document.Node, args *jinja.Dict, in conte
 		return nil
 	}
 	file, ok := c.findTasks(name, key, in, c.Errorf)
-	if c.newKey(); !ok || c.isCycle(in.chain, file, "the imports", key) || c.isCycle(in.imports, file, "the imports", key) {
+	c.newKey()
+	if !ok || c.isCycle(in.chain, file, "the imports", key) || c.isCycle(in.imports, file, "the imports", key) {
 		return nil
 	}
 	return c.nest(cmp.Or(n.TextOf("name"), path.Base(file)), part, c.tasks(c.YAML(file, key), in.reading(file, part)))

@@ -99,7 +99,8 @@ func (c *compiler) checkKeyword(name string, n *document.Node) {
 	case "loop_var", "index_var":
 		c.checkIdentifier(n)
 	}
-	if c.checkTexts(n); n.Kind == document.String && jinja.HasTags(n.Text) {
+	c.checkTexts(n)
+	if n.Kind == document.String && jinja.HasTags(n.Text) {
 		return
 	}
 	var err error

@@ -88,7 +88,8 @@ func (r rollout) drive(t *testing.T, state *model.State) (started []model.Task) 
 	for passes := 0; !state.Status().Phase.Terminal(); passes++ {
 		if run == nil || r.reloads {
 			var err error
-			if run, err = lang.Load(state); err != nil || passes > 2000 {
+			run, err = lang.Load(state)
+			if err != nil || passes > 2000 {
 				t.Fatalf("pass %d cannot be made: %v", passes, err)
 			}
 		}

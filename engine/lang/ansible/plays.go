@@ -136,7 +136,8 @@ func (c *compiler) gatherFacts(n *document.Node, in context) []model.Call {
 	if at := n.Get("gather_facts"); at != nil {
 		value, err := c.static(jinja.FromYAML(at), in.layers)
 		var ok bool
-		if gather, ok = jinja.Bool(value); err != nil || !ok {
+		gather, ok = jinja.Bool(value)
+		if err != nil || !ok {
 			c.Errorf(at, "gather_facts must be true or false, and known before the run")
 		}
 	}

@@ -31,7 +31,8 @@ type role struct {
 // roles reads a list of mentions. chain has the folders of the roles that depend on them.
 func (c *compiler) roles(list *document.Node, in context, chain []string) (roles []*role) {
 	for _, n := range c.List(list, "roles") {
-		if c.newKey(); c.full() { // so that dependencies which multiply come to an end
+		c.newKey()
+		if c.full() { // so that dependencies which multiply come to an end
 			break
 		}
 		if r := c.role(n, in, chain); r != nil {

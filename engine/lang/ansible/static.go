@@ -14,11 +14,13 @@ import (
 func (c *compiler) staticScope(layers []int, local *jinja.Dict, unknown jinja.Value) *jinja.Scope {
 	layers = slices.Concat(c.inventory.Location, layers, c.Playbook.Given)
 	return &jinja.Scope{Session: &jinja.Session{Cache: &c.jinja, Env: c.Playbook.Env}, Find: func(name string) (value jinja.Value, authored, ok bool) {
-		if value, ok = local.Get(name); ok {
+		value, ok = local.Get(name)
+		if ok {
 			return value, false, true
 		}
 		for _, index := range slices.Backward(layers) {
-			if value, ok = c.Variable(index, name); ok {
+			value, ok = c.Variable(index, name)
+			if ok {
 				return value, true, true
 			}
 		}
@@ -73,7 +75,8 @@ func (c *compiler) guesses(name string, in context) []string {
 		for _, item := range append(items[:min(len(items), maxGuesses)], anyName) {
 			tries++
 			if text, _ := last.fill(name, jinja.NewDict(in.loop.name, item)).(string); text != "" && !names[text] {
-				if names[text] = true; jinja.HasTags(text) {
+				names[text] = true
+				if jinja.HasTags(text) {
 					open++
 				}
 			}

@@ -71,7 +71,8 @@ func (c *compiler) tasks(list *document.Node, in context) (calls []model.Call) {
 func (c *compiler) scope(n *document.Node, on string, allowed []string, in context) (*model.Part, context) {
 	part := &model.Part{Kind: model.PartScope, Keywords: encode(c.keywords(n, on, allowed)), Vars: c.LayerOf(n.Get("vars"))}
 	in = in.within(part)
-	if in.tags = c.tagsOf(n, in); n.Get("when") != nil {
+	in.tags = c.tagsOf(n, in)
+	if n.Get("when") != nil {
 		in.chain = nil
 	}
 	return part, in

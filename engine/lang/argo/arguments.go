@@ -25,7 +25,8 @@ func (c *compiler) override(written syntax.Arguments, given []model.Parameter, s
 	declared, names := map[string]syntax.Parameter{}, c.namespace("parameter", valueName)
 	for _, p := range written.Parameters {
 		_, overridden := values[p.Name.Value]
-		if declared[p.Name.Value] = p; names.declare(p.Name, p.At) && !overridden {
+		declared[p.Name.Value] = p
+		if names.declare(p.Name, p.At) && !overridden {
 			arguments.Parameters = append(arguments.Parameters, s.workflowParameter(p))
 		}
 	}

@@ -85,7 +85,8 @@ func (s scope) handlers(call *model.Call, written syntax.Handlers) {
 		if name == exitHook {
 			handler.When, call.OnExit = s.exitCondition(hook.Expression), &handler
 			if len(given.Parameters)+len(given.Artifacts) == 0 {
-				if given = s.runArguments; s.partial {
+				given = s.runArguments
+				if s.partial {
 					continue
 				}
 			}

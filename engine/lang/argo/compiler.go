@@ -116,7 +116,8 @@ func (c *compiler) forbid(in *document.Node, why string, keys ...string) {
 // constant returns a text that the Program needs without tags, such as a step's name.
 func (c *compiler) constant(what string, text document.Text) document.Text {
 	if hasTags(text.Value) {
-		if text.Value = c.constants.Replace(text.Value); hasTags(text.Value) {
+		text.Value = c.constants.Replace(text.Value)
+		if hasTags(text.Value) {
 			c.report.Refuse(text.At, "a tag in "+what, "write it out, or use {{workflow.parameters.NAME}}")
 		}
 	}

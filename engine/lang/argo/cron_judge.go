@@ -32,7 +32,8 @@ func JudgeCron(cron *model.Cron, past model.CronPast, now time.Time) (start, sto
 	start, _, err = new(condition.Whens).Evaluate(cron.When, &cache, env)
 	if cron.StopWhen != "" {
 		var fault error
-		if stop, fault = cache.Holds(cron.StopWhen, env); fault != nil {
+		stop, fault = cache.Holds(cron.StopWhen, env)
+		if fault != nil {
 			err = errors.Join(err, fmt.Errorf("stopStrategy: %w", fault))
 		}
 	}

@@ -97,7 +97,8 @@ func (s scope) depends(g *group, m *member, task syntax.Task) {
 		s.report.Errorf(task.At.Key("dependencies"), "dependencies cannot be used in a dag that uses depends; write depends: %s",
 			strings.Join(each(task.Dependencies, valueOf), " && "))
 	}
-	if m.depends = s.constant("depends", task.Depends).Value; hasTags(m.depends) {
+	m.depends = s.constant("depends", task.Depends).Value
+	if hasTags(m.depends) {
 		return
 	}
 	parsed, err := condition.ParseDepends(m.depends)

@@ -61,7 +61,8 @@ func (c *compiler) checkUnreached(u *unit) {
 
 func (c *compiler) newDefinition(u *unit, key, name string, written document.Deferred[syntax.Template]) *definition {
 	d := &definition{key: key, name: name, unit: u, body: c.atMostOne(written.At, syntax.Bodies...)}
-	if c.mergedBytes += c.defaultsBytes; c.mergedBytes <= maxMergedBytes {
+	c.mergedBytes += c.defaultsBytes
+	if c.mergedBytes <= maxMergedBytes {
 		written.At = document.Merge(d.applicable(c.run.TemplateDefaults.At), written.At, identities)
 	} else {
 		c.report.Errorf(c.run.At.Key("templateDefaults"), "templateDefaults add more than the limit of %d MiB to the templates", maxMergedBytes>>20)

@@ -173,7 +173,8 @@ func (p *packer) outputsOf(item *packedItem) (offered variables, standIns map[st
 		standIns["outputs.result"] = ""
 	}
 	for _, output := range template.Outputs.Parameters {
-		if standIns["outputs.parameters."+output.Name] = ""; output.Default != nil && !hasTags(*output.Default) {
+		standIns["outputs.parameters."+output.Name] = ""
+		if output.Default != nil && !hasTags(*output.Default) {
 			standIns["outputs.parameters."+output.Name] = *output.Default
 		}
 	}

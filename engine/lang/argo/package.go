@@ -57,7 +57,8 @@ func (c *compiler) pack(m *manifest) *model.Package {
 	c.run, c.bound = &written.Spec.Spec, map[string][]use{}
 	pkg := &model.Package{Name: m.name, Base: *c.identify(m, written.Metadata), Plans: map[string]model.PackagePlan{}}
 	if version := written.Spec.Version; version != nil {
-		if pkg.Version = version.Written(); version.Kind == document.List || version.Kind == document.Map {
+		pkg.Version = version.Written()
+		if version.Kind == document.List || version.Kind == document.Map {
 			c.report.Errorf(version, "version must be text, such as 1.2.0")
 		}
 	}

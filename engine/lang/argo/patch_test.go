@@ -42,7 +42,8 @@ func started(t *testing.T, pod *model.Pod, value string) (*model.Pod, string, er
 	return argo.PatchPod(&frame, pod.Patch, func(text string) (filled string, err error) {
 		for _, piece := range expression.Split(text) {
 			if name, isTag := expression.OnlyTag(piece.Text); isTag {
-				if piece.Text = values[name]; name == "inputs.parameters.absent" {
+				piece.Text = values[name]
+				if name == "inputs.parameters.absent" {
 					return "", expression.ErrUndefined
 				}
 			}

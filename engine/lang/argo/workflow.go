@@ -194,7 +194,8 @@ func (s scope) settings(program *model.Program) {
 		program.Timeout = s.count("activeDeadlineSeconds", document.Text{Value: strconv.Itoa(*seconds), At: spec.At.Get("activeDeadlineSeconds")})
 	}
 	if depth := spec.MaxDepth; depth != nil {
-		if program.MaxDepth = *depth; *depth < 1 || *depth > highestMaxDepth {
+		program.MaxDepth = *depth
+		if *depth < 1 || *depth > highestMaxDepth {
 			s.report.Errorf(spec.At.Get("maxDepth"), "maxDepth must be from 1 to %d", highestMaxDepth)
 		}
 	}

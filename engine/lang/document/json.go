@@ -53,7 +53,8 @@ func (t *jsonTree) place() *Node {
 // value returns nil if the text is not JSON or is nested too deep.
 func (t *jsonTree) value(depth int) *Node {
 	node := t.place()
-	if t.tooDeep = depth > maxDepth; t.tooDeep {
+	t.tooDeep = depth > maxDepth
+	if t.tooDeep {
 		reportTooDeep(node, t.report)
 		return nil
 	}

@@ -84,7 +84,8 @@ func (r *Report) Add(problems ...model.Problem) {
 		if r.problems[problem] {
 			continue
 		}
-		if *count++; *count <= maxProblems {
+		*count++
+		if *count <= maxProblems {
 			r.problems[problem] = true
 		}
 	}
@@ -132,7 +133,8 @@ func problemAt(at *Node, warning bool, message string) model.Problem {
 func printable(text string, limit int) string {
 	var kept strings.Builder
 	for _, r := range text {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return kept.String() + "…"
 		}
 		if unicode.IsControl(r) {

@@ -143,7 +143,8 @@ func TestAFailedPlanRunsAgainWithNothingLeftOfTheLast(t *testing.T) {
 		}
 	}
 	// All of them ended at one time, which must not decide which was last.
-	if in.fold(in.run()); in.LastEnded().Plan != "grow" || in.Last["grow"].Verdict.Message != "" || in.do(v1, "").Plan != "" {
+	in.fold(in.run())
+	if in.LastEnded().Plan != "grow" || in.Last["grow"].Verdict.Message != "" || in.do(v1, "").Plan != "" {
 		t.Errorf("the plan's status is %+v", in.Last["grow"])
 	}
 }
@@ -176,11 +177,13 @@ func TestACleanupThatAnUpgradeBroughtHoldsTheInstance(t *testing.T) {
 	in.do(withPlans("1", ""), "")
 	in.do(withPlans("2", "", "cleanup"), "")
 	in.broken = "cleanup"
-	if in.do("", "delete"); in.gone {
+	in.do("", "delete")
+	if in.gone {
 		t.Fatal("the instance went, though its cleanup failed")
 	}
 	in.broken = ""
-	if in.do("", "delete"); !in.gone {
+	in.do("", "delete")
+	if !in.gone {
 		t.Fatal("the instance stays")
 	}
 	in.expectPrinted("cleanup")
@@ -189,7 +192,8 @@ func TestACleanupThatAnUpgradeBroughtHoldsTheInstance(t *testing.T) {
 func TestAnInstanceWithNoCleanupGoes(t *testing.T) {
 	in := newInstallation(t)
 	in.do(withPlans("1", ""), "")
-	if in.do("", "delete"); !in.gone {
+	in.do("", "delete")
+	if !in.gone {
 		t.Fatalf("the instance stays: %+v", in.LastEnded())
 	}
 	in.expectPrinted()

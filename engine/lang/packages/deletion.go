@@ -40,7 +40,8 @@ func mend(in *model.Instance, change model.InstanceChange, c *choice) (err error
 		}
 		current = slices.DeleteFunc(current, func(p model.Parameter) bool { return slices.Contains(set, p) && pkg.Parameter(p.Name) == nil })
 	}
-	if c.release, c.changes, err = parameter.Resolve(in.Release, pkg, current, change.Unset); err != nil || change.Package == nil {
+	c.release, c.changes, err = parameter.Resolve(in.Release, pkg, current, change.Unset)
+	if err != nil || change.Package == nil {
 		return err
 	}
 	declared, outputs := itemsOf(pkg), storedOutputs(in)

@@ -103,7 +103,8 @@ func TestCleanupCoversWhatADisplacedPlanBegan(t *testing.T) {
 	in.fold(in.run(model.Event{Kind: model.EventTerminate}))
 	in.printed = nil
 	in.fold(in.run())
-	if in.expectPrinted("down1 a v1"); !in.gone {
+	in.expectPrinted("down1 a v1")
+	if !in.gone {
 		t.Error("the instance stays")
 	}
 }
@@ -156,7 +157,8 @@ func TestACleanupIsMendedByAPackageOrAParameter(t *testing.T) {
 
 	in.broken = "down1 b v1"
 	in.do(withItems("3", "a"), "delete word=new")
-	if in.expectPrinted("down1 b new", "down3 a new"); !in.gone {
+	in.expectPrinted("down1 b new", "down3 a new")
+	if !in.gone {
 		t.Error("the instance stays")
 	}
 }
@@ -181,7 +183,8 @@ func TestPlansOfAPackagesOwn(t *testing.T) {
 	in.expectPrinted("p1", "q1", "q2", "p2")
 
 	decision := in.do(withItems("2", "a")+plans, "")
-	if in.expectPrinted("a-v1"); len(decision.Notices) != 1 || !strings.Contains(decision.Notices[0], "declares: b;") {
+	in.expectPrinted("a-v1")
+	if len(decision.Notices) != 1 || !strings.Contains(decision.Notices[0], "declares: b;") {
 		t.Errorf("the notices are %q", decision.Notices)
 	}
 	in.do("", "delete")
@@ -192,7 +195,8 @@ func TestALoopHasItsOwnItem(t *testing.T) {
 	in := newInstallation(t)
 	in.do(withItems("1", "{name: a, apply: each}"), "")
 	in.expectPrinted("loop")
-	if in.do("", "delete"); !in.gone {
+	in.do("", "delete")
+	if !in.gone {
 		t.Error("an item with no delete stays")
 	}
 }
@@ -216,7 +220,8 @@ func TestALongChainIsDeletedInLinearSpace(t *testing.T) {
 		edges += len(work.After)
 	}
 	in.printed = nil
-	if in.fold(in.run()); edges != length-1 || len(in.printed) != length || in.printed[0] != "down1 i499 v1" || !in.gone {
+	in.fold(in.run())
+	if edges != length-1 || len(in.printed) != length || in.printed[0] != "down1 i499 v1" || !in.gone {
 		t.Errorf("%d edges and %d steps, from %q", edges, len(in.printed), in.printed[0])
 	}
 }
@@ -236,7 +241,8 @@ func TestADeleteBuildsNoPathFromWhatWasNeverProduced(t *testing.T) {
 			ran = task.Action.Pod.Containers[0].Command[0] == "x"
 			return model.Result{Verdict: model.Verdict{Phase: model.Failed}}
 		}
-		if in.do("", "delete"); ran != runs {
+		in.do("", "delete")
+		if ran != runs {
 			t.Errorf("%s ran: %v", script, ran)
 		}
 	}

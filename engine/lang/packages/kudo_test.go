@@ -71,7 +71,8 @@ func onCluster(t *testing.T) (in *installation, resources *string) {
 		for _, artifact := range task.Artifacts {
 			result.Outputs.Artifacts = append(result.Outputs.Artifacts, model.Artifact{Name: artifact.Name, Location: &model.Location{Raw: new("")}})
 		}
-		if in.printed = append(in.printed, said); said == in.broken {
+		in.printed = append(in.printed, said)
+		if said == in.broken {
 			code = 1
 		}
 		result.Phase, result.Outputs.ExitCode = []model.Phase{model.Succeeded, model.Failed}[code], &code

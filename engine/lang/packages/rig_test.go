@@ -63,7 +63,8 @@ func (in *installation) change(text, words string) (model.Decision, error) {
 	var change model.InstanceChange
 	if text != "" {
 		var problems []model.Problem
-		if change.Package, problems = readPackage(text); change.Package == nil {
+		change.Package, problems = readPackage(text)
+		if change.Package == nil {
 			in.t.Fatal(problems)
 		}
 	}
@@ -97,7 +98,8 @@ func (in *installation) must(text, words string) model.Decision {
 func (in *installation) do(text, words string) model.Decision {
 	in.t.Helper()
 	decision := in.must(text, words)
-	if in.printed = nil; in.Job != nil {
+	in.printed = nil
+	if in.Job != nil {
 		in.fold(in.run())
 	}
 	return decision
@@ -106,7 +108,8 @@ func (in *installation) do(text, words string) model.Decision {
 func (in *installation) fold(state *model.State) {
 	in.t.Helper()
 	changed, gone := packages.Fold(&in.Instance, state, in.moment())
-	if in.gone = gone; !changed {
+	in.gone = gone
+	if !changed {
 		in.t.Fatalf("the run was not folded in: %+v", state.Status())
 	}
 }
@@ -122,7 +125,8 @@ func (in *installation) run(events ...model.Event) *model.State {
 	var started []model.Task
 	for pass := (model.Pass{Now: epoch, Capacity: 100, Place: func(*model.Task) model.Instant { return 0 }}); ; pass.Now = pass.Now.Add(time.Second) {
 		plan := run.Reconcile(pass)
-		if started, pass.Events, events = append(started, plan.Start...), events, nil; in.watch != nil {
+		started, pass.Events, events = append(started, plan.Start...), events, nil
+		if in.watch != nil {
 			in.watch(state)
 		}
 		switch {
@@ -142,7 +146,8 @@ func (in *installation) resultOf(task *model.Task) model.Result {
 	}
 	main := &task.Action.Pod.Containers[0]
 	said := strings.TrimPrefix(main.Args[0], "print ")
-	if in.printed = append(in.printed, said); in.broken != "" && strings.HasPrefix(said, in.broken) {
+	in.printed = append(in.printed, said)
+	if in.broken != "" && strings.HasPrefix(said, in.broken) {
 		main.Args = []string{"exit 1"}
 	}
 	result, _, err := enginetest.Perform(task)
@@ -166,7 +171,8 @@ func (in *installation) expectItems(want string) {
 	for _, item := range in.Items {
 		got = append(got, strings.TrimSuffix(item.Name+":"+string(item.Failed), ":"))
 	}
-	if slices.Sort(got); strings.Join(got, " ") != want {
+	slices.Sort(got)
+	if strings.Join(got, " ") != want {
 		in.t.Fatalf("the items are %q, want %q; the plan ended as %+v", got, want, in.LastEnded())
 	}
 }

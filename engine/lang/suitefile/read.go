@@ -136,7 +136,8 @@ func (r reader) testCase(written testCase, shared []suite.Value) *suite.Case {
 	}
 	if start := written.Start; start.Given() {
 		var err error
-		if c.Start, err = time.Parse(time.RFC3339, start.Value); err != nil || c.Start.Unix() <= 0 {
+		c.Start, err = time.Parse(time.RFC3339, start.Value)
+		if err != nil || c.Start.Unix() <= 0 {
 			r.Errorf(start.At, "start must be a time after 1970, written as 2030-01-31T09:00:00Z, not %q", start.Value)
 		}
 	}

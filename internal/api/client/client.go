@@ -100,7 +100,8 @@ func (c *Client) send(ctx context.Context, r request, use func(*http.Response) e
 		if request, err = c.prepare(ctx, r, body.Bytes()); err != nil {
 			return none, backoff.Permanent(err)
 		}
-		if err = c.exchange(request, use); err != nil && !r.mayRepeat(err) {
+		err = c.exchange(request, use)
+		if err != nil && !r.mayRepeat(err) {
 			return none, backoff.Permanent(err)
 		}
 		return none, err

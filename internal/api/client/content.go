@@ -48,7 +48,8 @@ func getWhole[T any](ctx context.Context, c *Client, run *view.Run, node string)
 	r := to(api.GetValue, run.Metadata.Name).withQuery("node", node, "try", run.Status.Try)
 	for range tries {
 		body := &download{ctx: ctx, client: c, request: r}
-		if err = errors.Join(json.NewDecoder(body).Decode(&document), body.Close()); !errors.Is(err, errChanged) {
+		err = errors.Join(json.NewDecoder(body).Decode(&document), body.Close())
+		if !errors.Is(err, errChanged) {
 			break
 		}
 	}
@@ -76,7 +77,8 @@ func (d *download) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := d.body.Read(p)
-	if d.offset += int64(n); errors.Is(err, io.EOF) && d.offset < d.size {
+	d.offset += int64(n)
+	if errors.Is(err, io.EOF) && d.offset < d.size {
 		err, d.body = d.body.Close(), nil
 	}
 	return n, err

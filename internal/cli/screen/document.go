@@ -78,7 +78,8 @@ func yamlNode(value any) *yaml.Node {
 			node.Content = append(node.Content, yamlNode(item))
 		}
 	case string:
-		if node.Value = value; !bareWord.MatchString(value) || keyword.MatchString(value) {
+		node.Value = value
+		if !bareWord.MatchString(value) || keyword.MatchString(value) {
 			node.Style = yaml.DoubleQuotedStyle
 		}
 	case nil:

@@ -65,7 +65,8 @@ func (l *LogLines) Add(run string, chunk view.LogChunk) {
 		end = len(text)
 	}
 	l.print(source, text[:end])
-	if delete(l.unfinished, source); end < len(text) {
+	delete(l.unfinished, source)
+	if end < len(text) {
 		l.unfinished[source] = text[end:]
 	}
 }

@@ -17,7 +17,8 @@ func (s *Screen) Run(run *view.Run, rows int, now time.Time) (folded bool) {
 	t := newTree(run)
 	var asking []*view.Node
 	for _, n := range run.Ordered() {
-		if t.put(n); n.Approval != nil {
+		t.put(n)
+		if n.Approval != nil {
 			asking = append(asking, n)
 		}
 	}

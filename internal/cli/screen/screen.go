@@ -105,7 +105,8 @@ func (s *Screen) redraw(above, live []string) {
 			rows += max(1, (ansi.StringWidth(line)+width-1)/width)
 		}
 		text.WriteString("\r" + ansi.CursorUp(rows))
-		if startOfLine = ansi.EraseEntireLine; len(above) > 0 {
+		startOfLine = ansi.EraseEntireLine
+		if len(above) > 0 {
 			text.WriteString(ansi.EraseScreenBelow)
 		}
 	}

@@ -36,7 +36,8 @@ func OfPass(state *model.State, effects *model.Effects) []model.Sample {
 	s.count(attempts, "", len(effects.Start))
 	var touched []model.NodeID
 	for _, n := range effects.Changes.Created {
-		if touched = append(touched, n.ID); n.ID == model.WorkflowNode {
+		touched = append(touched, n.ID)
+		if n.ID == model.WorkflowNode {
 			s.count(runsStarted, "", 1)
 		}
 	}

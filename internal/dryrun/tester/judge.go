@@ -50,7 +50,8 @@ func (t *trial) judgeSteps(e suite.Expectation) {
 		differing := 0
 		for _, st := range found {
 			if difference := t.compare(check, st); difference != "" {
-				if differing++; differing == 1 {
+				differing++
+				if differing == 1 {
 					first = fmt.Sprintf("%s: %s", st, difference)
 				}
 			}

@@ -24,7 +24,8 @@ func (t *trial) perform(task *model.Task) (model.Result, time.Duration, error) {
 		return model.Result{}, 0, t.fail(t.At, "%s has no mock, and a test runs nothing for real. Add one:\n%s", st, t.exampleMock(st))
 	}
 	mock, turn := t.mocks[i], st.attempts
-	if t.calls[mock]++; mock.ByCall {
+	t.calls[mock]++
+	if mock.ByCall {
 		turn = t.calls[mock]
 	}
 	ending := mock.Endings[min(turn, len(mock.Endings))-1]

@@ -36,7 +36,8 @@ func (t *transfer) fetch(ctx context.Context, a model.Artifact, hostPath string)
 		return err
 	}
 	for _, r := range routes {
-		if err = t.follow(ctx, r, a.Archive, hostPath); !errors.Is(err, ErrNotFound) {
+		err = t.follow(ctx, r, a.Archive, hostPath)
+		if !errors.Is(err, ErrNotFound) {
 			break
 		}
 	}

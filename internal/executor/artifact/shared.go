@@ -85,7 +85,8 @@ func (t *transfer) getShared(ctx context.Context, name string, archive model.Arc
 	}
 	var own header
 	err = t.getObject(ctx, key.object(), func(h header, content io.Reader) error {
-		if own = h; h.Mode.IsRegular() {
+		own = h
+		if h.Mode.IsRegular() {
 			return receive(ctx, content, archive, dest)
 		}
 		return nil

@@ -25,7 +25,8 @@ func (i *installer) look(ctx context.Context) error {
 	}
 	// This renews kubectl's cache, which may know a version that is gone. One group that is down fails it.
 	served, discovery := i.call(ctx, "", "api-resources", "--output=name")
-	if i.answers = len(served) > 0; !i.answers {
+	i.answers = len(served) > 0
+	if !i.answers {
 		return discovery
 	}
 	byType := map[string][]model.Resource{}

@@ -74,7 +74,8 @@ func TestInvoke(t *testing.T) {
 	} {
 		got := e.Execute(t.Context(), given, nil)
 		check(t, got, "Succeeded Completed")
-		if want += ` {"custom":{"idempotencyKey":"run-7"}}`; *got.Outputs.Result != want {
+		want += ` {"custom":{"idempotencyKey":"run-7"}}`
+		if *got.Outputs.Result != want {
 			t.Errorf("got %s, want %s", *got.Outputs.Result, want)
 		}
 	}

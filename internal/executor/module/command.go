@@ -43,7 +43,8 @@ func runCommand(ctx context.Context, h *host, args *arguments) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	if words = append(words, args.list("argv")...); len(words) == 0 {
+	words = append(words, args.list("argv")...)
+	if len(words) == 0 {
 		return nil, errors.New("no command given")
 	}
 	argv := slices.Clone(words)

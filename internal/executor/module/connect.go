@@ -33,7 +33,8 @@ func (a *attempt) connect(ctx context.Context) (connection.Connection, error) {
 	if local.Dir, err = a.localDir(); err != nil {
 		return nil, err
 	}
-	if shell.Transport, shell.Become = local, a.become(a.executor.userName()); shell.Become != "" {
+	shell.Transport, shell.Become = local, a.become(a.executor.userName())
+	if shell.Become != "" {
 		return shell, nil
 	}
 	return local.With(env), nil

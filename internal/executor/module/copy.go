@@ -63,7 +63,8 @@ func newCopyTask(h *host, args *arguments) *copyTask {
 		force: args.flag("force", true), backup: args.flag("backup", false), follow: args.flag("follow", false),
 		result: fields{},
 	}
-	if t.folders.mode = args.mode("directory_mode"); !t.preserve {
+	t.folders.mode = args.mode("directory_mode")
+	if !t.preserve {
 		t.files.mode = args.mode("mode")
 	}
 	var err error
@@ -93,7 +94,8 @@ func (t *copyTask) toFile(ctx context.Context, p part, dest string) error {
 	if err != nil {
 		return err
 	}
-	if now, err = t.place(ctx, p, now); err == nil && t.result["changed"] == true {
+	now, err = t.place(ctx, p, now)
+	if err == nil && t.result["changed"] == true {
 		now, err = t.inspectOne(ctx, look{}, now.path)
 	}
 	if err == nil {

@@ -50,7 +50,8 @@ func runFile(ctx context.Context, h *host, args *arguments) (fields, error) {
 	if t.src != "" {
 		result["src"] = t.src
 	}
-	if now, err = t.reach(ctx, state, now); err == nil && state != "absent" {
+	now, err = t.reach(ctx, state, now)
+	if err == nil && state != "absent" {
 		err = t.setTimes(ctx, now)
 	}
 	if err == nil && len(t.commands) > 0 {

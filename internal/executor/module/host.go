@@ -53,7 +53,8 @@ func (h *host) expand(ctx context.Context, words ...*string) (err error) {
 	for _, word := range words {
 		*word = variableUse.ReplaceAllStringFunc(*word, func(use string) string {
 			value, set, failed := h.Getenv(ctx, strings.Trim(use[1:], "{}"))
-			if err = cmp.Or(err, failed); !set {
+			err = cmp.Or(err, failed)
+			if !set {
 				return use
 			}
 			return value

@@ -27,7 +27,8 @@ func runSetup(ctx context.Context, h *host, args *arguments) (fields, error) {
 	for name, value := range parseReport(printed).facts() {
 		facts[factPrefix+name] = value
 	}
-	if filters = slices.DeleteFunc(filters, func(filter string) bool { return filter == "" }); len(filters) > 0 {
+	filters = slices.DeleteFunc(filters, func(filter string) bool { return filter == "" })
+	if len(filters) > 0 {
 		maps.DeleteFunc(facts, func(name string, _ any) bool {
 			return !slices.ContainsFunc(filters, func(filter string) bool {
 				matches, _ := path.Match(filter, name)

@@ -107,7 +107,8 @@ func (t *copyTask) write(ctx context.Context, p part, now entry, want attributes
 	if err != nil {
 		return t.explain(now.path, printed, err)
 	}
-	if t.result["changed"] = true; backup != "" {
+	t.result["changed"] = true
+	if backup != "" {
 		t.result["backup_file"] = backup
 	}
 	return nil

@@ -66,7 +66,8 @@ func (e environment) expand(text string) string {
 		}
 		if closable && strings.HasPrefix(rest, "(") {
 			var name string
-			if name, text, closable = strings.Cut(rest[1:], ")"); closable {
+			name, text, closable = strings.Cut(rest[1:], ")")
+			if closable {
 				value, known := e.get(name)
 				if !known {
 					value = "$(" + name + ")"
@@ -150,7 +151,8 @@ func (a *attempt) secretKey(ctx context.Context, ref model.KeyRef) (value string
 
 func (a *attempt) configMapKey(ref model.KeyRef) (value string, found bool, err error) {
 	values, err := a.configMap(ref)
-	if value, found = values[ref.Key]; err == nil && !found && !ref.Optional {
+	value, found = values[ref.Key]
+	if err == nil && !found && !ref.Optional {
 		err = fmt.Errorf("the ConfigMap %q has no key %q", ref.Name, ref.Key)
 	}
 	return value, found, err

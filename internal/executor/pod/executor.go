@@ -139,7 +139,8 @@ func (e *Executor) countDaemons(run model.RunID, change int) int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	count := e.daemons[run] + change
-	if e.daemons[run] = count; count == 0 {
+	e.daemons[run] = count
+	if count == 0 {
 		delete(e.daemons, run)
 	}
 	return count

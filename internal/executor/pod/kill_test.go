@@ -98,7 +98,8 @@ func TestKillLeavesNothingAndCtrlCPassesStepsBy(t *testing.T) {
 		defer func() { _, _ = victim.Process.Kill(), victim.Wait() }()
 		lines := bufio.NewScanner(stdout)
 		hear := func(want string) {
-			if lines.Scan(); lines.Text() != want {
+			lines.Scan()
+			if lines.Text() != want {
 				t.Fatalf("the step printed %q, want %q", lines.Text(), want)
 			}
 		}

@@ -58,7 +58,8 @@ func TestAFilterMayFinishAfterItsProgram(t *testing.T) {
 	// It has only pipePatience, which a loaded machine may not grant each time.
 	for range 10 {
 		var out strings.Builder
-		if runScript(t.Context(), t, t.TempDir(), script, &out); out.String() == "a\nb\nsorted\n" {
+		runScript(t.Context(), t, t.TempDir(), script, &out)
+		if out.String() == "a\nb\nsorted\n" {
 			return
 		}
 	}
@@ -100,7 +101,8 @@ func TestTheCleanerFindsAProgramWhoseGroupIsNotYetListed(t *testing.T) {
 		if keepChildren {
 			err = s.groups.list(s.groups.reserve(), g)
 		}
-		if err = errors.Join(err, program.Run()); err == nil || err.Error() != "signal: killed" {
+		err = errors.Join(err, program.Run())
+		if err == nil || err.Error() != "signal: killed" {
 			t.Errorf("with KeepChildren %t, the program ended with %v", keepChildren, err)
 		}
 	}

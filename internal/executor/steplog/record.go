@@ -77,7 +77,8 @@ func (r *Recorder) add(chunk model.Chunk) {
 		r.follow(chunk)
 	}
 	if r.spool == nil && r.err == nil && r.size+len(chunk.Text) > model.MaxInlineLogBytes {
-		if r.spool, r.err = newSpool(r.dir, r.key); r.err == nil {
+		r.spool, r.err = newSpool(r.dir, r.key)
+		if r.err == nil {
 			r.err = r.spool.write(r.tail...)
 		}
 	}
@@ -102,7 +103,8 @@ func (r *Recorder) keep(chunk model.Chunk) {
 			cut++
 		}
 		r.size -= cut
-		if first.Text = first.Text[cut:]; first.Text == "" {
+		first.Text = first.Text[cut:]
+		if first.Text == "" {
 			r.tail = slices.Delete(r.tail, 0, 1)
 		}
 	}

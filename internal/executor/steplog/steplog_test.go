@@ -101,7 +101,8 @@ func TestMemoryIsBoundedAndTheEndSurvivesAFault(t *testing.T) {
 	}
 	runtime.GC()
 	var memory runtime.MemStats
-	if runtime.ReadMemStats(&memory); memory.HeapAlloc > 8<<20 {
+	runtime.ReadMemStats(&memory)
+	if memory.HeapAlloc > 8<<20 {
 		t.Errorf("%d bytes are held", memory.HeapAlloc)
 	}
 	log, err := r.Finish(t.Context(), folder.New(t.TempDir()), true)

@@ -105,7 +105,8 @@ func submitWaiting(t *testing.T, h *Home, name string) (*view.Run, runs.Feed) {
 	for run := new(view.Run); ; time.Sleep(time.Millisecond) {
 		changes, err := feed(t.Context())
 		must(t, err)
-		if run.Merge(changes); run.Status.Counts.Total > 0 {
+		run.Merge(changes)
+		if run.Status.Counts.Total > 0 {
 			return run, feed
 		}
 	}
@@ -172,7 +173,8 @@ func TestPagesAndChangesAddUpToTheRun(t *testing.T) {
 	if diff := cmp.Diff(whole, followed); diff != "" || len(whole.Status.Nodes) != 9 {
 		t.Errorf("following gave %d nodes:\n%s", len(followed.Status.Nodes), diff)
 	}
-	if changes, _ = feed(t.Context()); len(changes.Status.Nodes) != 0 {
+	changes, _ = feed(t.Context())
+	if len(changes.Status.Nodes) != 0 {
 		t.Errorf("with no change, the feed gave %d nodes", len(changes.Status.Nodes))
 	}
 

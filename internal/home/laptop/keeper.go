@@ -48,7 +48,8 @@ func (k *Keeper) TakeUp(ctx context.Context) error {
 	for _, row := range open {
 		id := model.RunID(row.Name)
 		taken, failure := k.takeUp(ctx, row, before[id])
-		if err = errors.Join(err, failure); taken.drive != nil {
+		err = errors.Join(err, failure)
+		if taken.drive != nil {
 			k.taken[id] = taken
 		}
 	}
@@ -61,7 +62,8 @@ func (k *Keeper) takeUp(ctx context.Context, row record.Row[journal.Opening], la
 		return last, nil
 	}
 	if last.drive != nil && age > abandonedAfter {
-		if <-last.drive.Done(); errors.Is(last.drive.Err(), store.ErrNotFound) {
+		<-last.drive.Done()
+		if errors.Is(last.drive.Err(), store.ErrNotFound) {
 			return takeUp{}, h.runs.Open.Delete(ctx, row.Name, row.Version)
 		}
 	}

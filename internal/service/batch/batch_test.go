@@ -126,7 +126,8 @@ func TestEndingsAtOnceKeepTheCapAndStartEachRowOnce(t *testing.T) {
 		}
 		group.Wait()
 	}
-	if r.expect("Succeeded 70+0 of 70"); len(r.Names()) != 70 || len(slices.Compact(r.Performed())) != 70 {
+	r.expect("Succeeded 70+0 of 70")
+	if len(r.Names()) != 70 || len(slices.Compact(r.Performed())) != 70 {
 		t.Errorf("ran %q", r.Performed())
 	}
 }
@@ -293,7 +294,8 @@ func TestDeleteStartsNoMoreAndLeavesNothing(t *testing.T) {
 		}
 		r.DriveAll()
 		r.healAfter(2 * orphanAfter)
-		if r.expectNoRecords(); len(r.Names()) != 1 {
+		r.expectNoRecords()
+		if len(r.Names()) != 1 {
 			t.Errorf("after %d writes, the runs are %q", writes, r.Names())
 		}
 	}
@@ -320,7 +322,8 @@ func TestHealingDoesNotRepeatARowWhoseRunExpiresMeanwhile(t *testing.T) {
 		}
 	})
 	r.heal()
-	if r.DriveAll(); !slices.Equal(r.Performed(), []string{"print 0", "print 1"}) {
+	r.DriveAll()
+	if !slices.Equal(r.Performed(), []string{"print 0", "print 1"}) {
 		t.Errorf("ran %q", r.Performed())
 	}
 }
@@ -354,7 +357,8 @@ func TestABatchIsKeptForGoodByDefaultAndWhileItIsRetried(t *testing.T) {
 		r.b.retention = retention
 		r.submit(1, "id,code\na,1\n")
 		r.DriveAll()
-		if r.heal(); retention > 0 {
+		r.heal()
+		if retention > 0 {
 			triggertest.Must(r.b.Retry(t.Context(), "b"))(t)
 		}
 		r.healAfter(100 * minRetention)

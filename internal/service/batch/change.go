@@ -127,7 +127,8 @@ func (b *Batches) Delete(ctx context.Context, name string) error {
 func (b *Batches) remove(ctx context.Context, name string, doomed func(head) bool) error {
 	var round string
 	_, err := b.heads.Update(ctx, name, func(h *head, exists bool) (record.Action, error) {
-		if round = ""; !exists || !doomed(*h) {
+		round = ""
+		if !exists || !doomed(*h) {
 			return record.Keep, nil
 		}
 		round = h.Round.ID

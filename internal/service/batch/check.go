@@ -69,7 +69,8 @@ func (r *Request) read(parameters []model.Declaration) (rows []row, warnings []m
 			rows = append(rows, row{Number: len(rows) + 1, Parameters: values})
 		}
 	}
-	if err = runs.Refuse(warnings); err == nil && (len(rows) == 0 || len(rows) > sheet.MaxRows) {
+	err = runs.Refuse(warnings)
+	if err == nil && (len(rows) == 0 || len(rows) > sheet.MaxRows) {
 		err = runs.Errorf(runs.ErrRefused, "a batch must have from 1 to %d rows, but this has %d", sheet.MaxRows, len(rows))
 	}
 	return rows, warnings, err
@@ -100,7 +101,8 @@ func (b *Batches) try(ctx context.Context, frozen *runs.Submission, parameters [
 	launch, warnings, err := compile(specimen)
 	if err != nil {
 		var fault error
-		if launch, warnings, fault = compile(rows[0].Parameters); fault != nil {
+		launch, warnings, fault = compile(rows[0].Parameters)
+		if fault != nil {
 			return launch, nil, err
 		}
 	}

@@ -135,7 +135,8 @@ func (b *Batches) Get(ctx context.Context, name, after string) (Batch, error) {
 
 func describeFailure(r row, f failure) FailedRow {
 	failed := FailedRow{Row: r.Number, Line: r.Line, Parameters: []model.Parameter{}, Run: f.Run, Verdict: f.Verdict}
-	if failed.Truncated = view.Size(r.Parameters) > maxRowBytes; !failed.Truncated {
+	failed.Truncated = view.Size(r.Parameters) > maxRowBytes
+	if !failed.Truncated {
 		failed.Parameters = append(failed.Parameters, r.Parameters...)
 	}
 	return failed

@@ -80,7 +80,8 @@ func TestRecordingAnEndStartsNoRow(t *testing.T) {
 		t.Fatalf("the runs are %q; %v", r.Names(), err)
 	}
 	r.expect("Running 0+1 of 3")
-	if r.heal(); len(r.Names()) != 2 {
+	r.heal()
+	if len(r.Names()) != 2 {
 		t.Errorf("once it is healed, the runs are %q", r.Names())
 	}
 }

@@ -86,7 +86,8 @@ func TestACrashAtAnyWriteHeals(t *testing.T) {
 				if err == nil {
 					continue
 				}
-				if crashed = b.Store.Recover(); !crashed {
+				crashed = b.Store.Recover()
+				if !crashed {
 					t.Fatal(err)
 				}
 				if healer == "Heal" {
@@ -196,7 +197,8 @@ func TestNothingIsStoredByADryRunOrARefusal(t *testing.T) {
 			t.Errorf("the name %.10q gave %v", unfit.Name, err)
 		}
 	}
-	if b.expectGone(); len(b.Names()) > 0 {
+	b.expectGone()
+	if len(b.Names()) > 0 {
 		t.Errorf("there are the runs %v", b.Names())
 	}
 }

@@ -86,7 +86,8 @@ func (s *Instances) foldEnded(ctx context.Context, name string) (standing, error
 		return standing{in, j.State}, nil
 	}
 	// The run is still open, so its own ending launches any job that displaced it.
-	if in, err = s.fold(ctx, j.State); err == nil && in.Format == 0 {
+	in, err = s.fold(ctx, j.State)
+	if err == nil && in.Format == 0 {
 		err = noSuchInstance(name)
 	}
 	return standing{Instance: in}, err

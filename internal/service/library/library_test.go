@@ -59,7 +59,8 @@ func TestSubmissionsSeeStoredDocumentsAfterTheirOwn(t *testing.T) {
 	} {
 		h, _ := stocked(t, documents...)
 		triggertest.Must(h.Submit(t.Context(), submission))(t)
-		if h.DriveAll(); !slices.Equal(h.Performed(), []string{"print " + want}) {
+		h.DriveAll()
+		if !slices.Equal(h.Performed(), []string{"print " + want}) {
 			t.Errorf("want %s, got %q", want, h.Performed())
 		}
 	}

@@ -166,7 +166,8 @@ func (a *Approval) supply(state *model.State, n *model.Node) (supplied model.Val
 			continue
 		}
 		if !ok {
-			if value, ok = n.Inputs.Parameter(output.Name); !ok {
+			value, ok = n.Inputs.Parameter(output.Name)
+			if !ok {
 				return supplied, Errorf(ErrRefused, "%s needs a value for %q", state.DisplayName(n.ID), output.Name)
 			}
 		}

@@ -65,7 +65,8 @@ func (s *Service) Compile(ctx context.Context, submission Submission) (launch La
 	if submission, err = submission.WithFile(shelf); err != nil {
 		return Launch{}, nil, err
 	}
-	if launch, warnings, err = submission.Compile(shelf); shelf.Err() != nil {
+	launch, warnings, err = submission.Compile(shelf)
+	if shelf.Err() != nil {
 		return Launch{}, nil, shelf.Err()
 	}
 	return launch, warnings, err

@@ -84,7 +84,8 @@ func LogPages(ctx context.Context, from LogPager, name string, query LogQuery, i
 			if !yield(page, nil) || page.Continue == "" {
 				return
 			}
-			if query.Continue = page.Continue; page.Waiting {
+			query.Continue = page.Continue
+			if page.Waiting {
 				time.Sleep(interval)
 			}
 		}

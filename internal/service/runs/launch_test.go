@@ -44,7 +44,8 @@ func TestAResubmissionIsNamedAfterItsRun(t *testing.T) {
 	for range 2 {
 		receipt, err := h.Resubmit(t.Context(), name, runs.Resubmission{})
 		h.expect(err, nil)
-		if name = receipt.Metadata.Name; !strings.HasPrefix(name, "mine-") || len(name) != len("mine-12345") || len(receipt.Notices) > 0 {
+		name = receipt.Metadata.Name
+		if !strings.HasPrefix(name, "mine-") || len(name) != len("mine-12345") || len(receipt.Notices) > 0 {
 			t.Errorf("it is named %s, with the notices %q", name, receipt.Notices)
 		}
 	}
@@ -83,7 +84,8 @@ func TestARepeatOutlivesWhatItNames(t *testing.T) {
 	h.expect(err, nil)
 	h.expect(h.Delete(t.Context(), "w"), nil)
 	again, err := h.Resubmit(t.Context(), "w", runs.Resubmission{Key: "k"})
-	if h.expect(err, nil); again.Metadata.UID != first.Metadata.UID {
+	h.expect(err, nil)
+	if again.Metadata.UID != first.Metadata.UID {
 		t.Errorf("first %s, and then %s", first.Metadata.Name, again.Metadata.Name)
 	}
 	_, err = h.Resubmit(t.Context(), "other", runs.Resubmission{Key: "k"})
@@ -95,7 +97,8 @@ func TestARepeatOutlivesTheServersSettings(t *testing.T) {
 	file := model.File{Name: "w.yaml", Data: []byte("apiVersion: stile/v1\nkind: Workflow\nmetadata: {name: w}\nspec: {entrypoint: a, templates: [{name: a, suspend: {}}]}")}
 	for _, dir := range []string{"/one", "/another"} {
 		receipt, err := h.Submit(t.Context(), runs.Submission{File: file, Key: "k", Host: model.Host{Dir: dir}})
-		if h.expect(err, nil); receipt.Metadata.Name != "w" {
+		h.expect(err, nil)
+		if receipt.Metadata.Name != "w" {
 			t.Errorf("from %s it is %s", dir, receipt.Metadata.Name)
 		}
 	}

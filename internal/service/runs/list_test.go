@@ -28,7 +28,8 @@ func TestListPagesThroughAFilter(t *testing.T) {
 		for _, run := range page.Runs {
 			names += run.Name
 		}
-		if pages, filter.After = append(pages, names), page.Next; page.Next == "" {
+		pages, filter.After = append(pages, names), page.Next
+		if page.Next == "" {
 			break
 		}
 	}
@@ -45,11 +46,13 @@ func TestAPageReadsOnlySoManyRuns(t *testing.T) {
 		h.expect(err, nil)
 	}
 	first, err := h.List(t.Context(), runs.Filter{Limit: 10})
-	if h.expect(err, nil); len(first.Runs) > 0 || first.Next == "" {
+	h.expect(err, nil)
+	if len(first.Runs) > 0 || first.Next == "" {
 		t.Fatalf("the first page is %+v", first)
 	}
 	second, err := h.List(t.Context(), runs.Filter{Limit: 10, After: first.Next})
-	if h.expect(err, nil); len(second.Runs) != 1 || second.Next != "" {
+	h.expect(err, nil)
+	if len(second.Runs) != 1 || second.Next != "" {
 		t.Errorf("the second page is %+v", second)
 	}
 	if id, err := h.Resolve(t.Context(), runs.Latest); id != oldest.ID {

@@ -113,7 +113,8 @@ func (r *reading) note(entries []model.Changes) {
 		for _, update := range entry.Updated {
 			touch(update.ID)
 		}
-		if seq--; entry.Retry != nil {
+		seq--
+		if entry.Retry != nil {
 			try--
 		}
 	}

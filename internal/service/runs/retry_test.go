@@ -75,7 +75,8 @@ func TestARunThatDoesNotCloseIsRefusedWithWhatToDo(t *testing.T) {
 		h.ended = func() {
 			_, err := h.Retry(t.Context(), "w", runs.RetryRequest{RetryOptions: model.RetryOptions{From: []string{"two"}}})
 			for _, err := range []error{err, h.Delete(t.Context(), "w")} {
-				if h.expect(err, runs.ErrConflict); !strings.Contains(err.Error(), "stile continue w") {
+				h.expect(err, runs.ErrConflict)
+				if !strings.Contains(err.Error(), "stile continue w") {
 					t.Errorf("got %v", err)
 				}
 			}

@@ -63,7 +63,8 @@ func (s *Schedules) settle(ctx context.Context, row record.Row[state]) error {
 	}
 	_, err := s.states.Update(ctx, row.Name, func(stored *state, exists bool) (record.Action, error) {
 		current := exists && stored.Revision == row.Value.Revision
-		if stored.Settled = true; current && stored.Deleted {
+		stored.Settled = true
+		if current && stored.Deleted {
 			return record.Remove, nil
 		}
 		return writeIf(current), nil

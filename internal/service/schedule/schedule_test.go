@@ -90,12 +90,14 @@ func TestACrashAtAnyWriteOfAFiringIsHealed(t *testing.T) {
 		if err == nil {
 			_ = r.Drive(r.Open()[0])
 		}
-		if crashed = r.Store.Recover(); writes%2 == 0 {
+		crashed = r.Store.Recover()
+		if writes%2 == 0 {
 			triggertest.Must(r.s.Fire(t.Context(), "c", noon))(t)
 		} else if err := r.s.Heal(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if r.DriveAll(); len(r.Names()) != 1 || r.get().Succeeded != 1 || len(r.get().Active) != 0 {
+		r.DriveAll()
+		if len(r.Names()) != 1 || r.get().Succeeded != 1 || len(r.get().Active) != 0 {
 			t.Fatalf("after %d writes: %q, %+v", writes, r.Names(), r.get())
 		}
 	}
@@ -114,7 +116,8 @@ func TestWhatStartsNothing(t *testing.T) {
 	if err := r.s.Delete(t.Context(), "c"); err != nil {
 		t.Fatal(err)
 	}
-	if r.fire(hour(2), "NotFound"); len(r.Names()) > 0 {
+	r.fire(hour(2), "NotFound")
+	if len(r.Names()) > 0 {
 		t.Errorf("started %q", r.Names())
 	}
 }
@@ -138,7 +141,8 @@ func TestARedeliveryToAScheduleThatWasMadeAgainHoldsNothingUp(t *testing.T) {
 	}
 	triggertest.Must(r.s.Create(t.Context(), definition(settings)))(t)
 	triggertest.Must(r.s.Fire(t.Context(), "c", hour(0)))(t)
-	if r.fire(hour(1), Started); len(r.Names()) != 2 {
+	r.fire(hour(1), Started)
+	if len(r.Names()) != 2 {
 		t.Errorf("the runs are %q", r.Names())
 	}
 }
@@ -198,7 +202,8 @@ func TestHistoryIsTrimmedAndNotRunAgain(t *testing.T) {
 		if err := r.Expire(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if r.fire(hour(0), "Repeated"); !slices.Equal(r.Names(), []string{"c-1591020000", "c-1591023600"}) {
+		r.fire(hour(0), "Repeated")
+		if !slices.Equal(r.Names(), []string{"c-1591020000", "c-1591023600"}) {
 			t.Errorf("kept %q", r.Names())
 		}
 	})
@@ -214,7 +219,8 @@ func TestATemplateThatIsGoneIsReportedAndHoldsNothingUp(t *testing.T) {
 	if err := templates.Delete(ctx, "t"); err != nil {
 		t.Fatal(err)
 	}
-	if r.fire(hour(0), refused); !strings.Contains(r.get().Last.Message, `"t" is not found`) {
+	r.fire(hour(0), refused)
+	if !strings.Contains(r.get().Last.Message, `"t" is not found`) {
 		t.Errorf("got %+v", r.get().Last)
 	}
 	triggertest.Must(templates.Create(ctx, template, false))(t)
@@ -269,12 +275,14 @@ func TestTheAlarmComesToMatchTheRecord(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	heal(1)
-	if fault = errors.New("a settled schedule was armed again"); r.s.Heal(ctx) != nil {
+	fault = errors.New("a settled schedule was armed again")
+	if r.s.Heal(ctx) != nil {
 		t.Error(fault)
 	}
 
 	fault, meanwhile = nil, func() { triggertest.Must(r.s.Resume(ctx, "c"))(t) }
-	if triggertest.Must(r.s.Suspend(ctx, "c"))(t); len(armed) != 1 {
+	triggertest.Must(r.s.Suspend(ctx, "c"))(t)
+	if len(armed) != 1 {
 		t.Error("a slow suspension overtook the resumption that followed it")
 	}
 

@@ -135,7 +135,8 @@ func TestTimesThatServeMissedAreReported(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 		defer cancel()
 		r.s.Serve(ctx, slog.New(slog.NewTextHandler(&log, nil)))
-		if expect("after it served"); strings.Count(log.String(), "missed=12") != 1 || len(r.Names()) > 0 {
+		expect("after it served")
+		if strings.Count(log.String(), "missed=12") != 1 || len(r.Names()) > 0 {
 			t.Errorf("it started %q, and logged %s", r.Names(), &log)
 		}
 	})

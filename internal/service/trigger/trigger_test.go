@@ -117,7 +117,8 @@ func TestAFaultIsPassingAndTheNextDeliveryMendsIt(t *testing.T) {
 			return
 		}
 		triggertest.Must(trigger.Start(t.Context(), h, "id", sample(t, "start-run")))(t)
-		if home.DriveAll(); err == nil || trigger.Bad(err) || len(home.Performed()) != 1 {
+		home.DriveAll()
+		if err == nil || trigger.Bad(err) || len(home.Performed()) != 1 {
 			t.Fatalf("after %d writes: %v; ran %q", writes, err, home.Performed())
 		}
 	}

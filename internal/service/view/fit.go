@@ -72,8 +72,10 @@ func fit[T any](document T, truncated *bool, cut func(*cutter)) (size int) {
 		cut(&c)
 		*truncated = *truncated || c.cut
 		// Counting first spares the encoding of what is far too large.
-		if size = c.kept; size <= maxPartBytes {
-			if size = Size(document); size <= maxPartBytes {
+		size = c.kept
+		if size <= maxPartBytes {
+			size = Size(document)
+			if size <= maxPartBytes {
 				break
 			}
 		}

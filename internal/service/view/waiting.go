@@ -40,7 +40,8 @@ func waiting(state *model.State) (first []WaitingTask, count int) {
 			if dag.reached[task.Name] != nil || wanted != nil && !wanted[task.Name] {
 				continue
 			}
-			if count++; count <= maxWaiting {
+			count++
+			if count <= maxWaiting {
 				names := dag.awaitedBy(task)
 				shown := min(len(names), maxWaitsFor)
 				first = append(first, WaitingTask{Parent: id, Name: task.Name, WaitsFor: names[:shown], More: len(names) - shown})

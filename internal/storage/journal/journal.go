@@ -151,7 +151,8 @@ func (j *Journal) Append(ctx context.Context, changes *model.Changes) error {
 	next := store.Entry{Seq: j.seq + 1, WriteID: rand.Text()[:13], Data: data}
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, MaxInterval: 2 * time.Second, Multiplier: 4}
 	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) { // The store's error says more than that ctx has ended.
-		if err = j.runs.Store.Append(ctx, j.id, next); errors.Is(err, store.ErrConflict) {
+		err = j.runs.Store.Append(ctx, j.id, next)
+		if errors.Is(err, store.ErrConflict) {
 			err = ErrStale
 			return none, backoff.Permanent(err)
 		}

@@ -113,7 +113,8 @@ func TestARunThatCannotBeRemovedHoldsUpNoOther(t *testing.T) {
 	for _, want := range []int{100, 60} {
 		due := 0
 		err := runs.Expired(t.Context(), 99, func(_ model.RunID, at model.Instant) error {
-			if due++; at < 60 {
+			due++
+			if at < 60 {
 				return broken
 			}
 			return nil

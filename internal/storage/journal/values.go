@@ -128,7 +128,8 @@ func replaceValues(changes model.Changes, replace func(string) string) model.Cha
 	changes.Created, _ = replaceEach(changes.Created, func(original *model.Node) (*model.Node, bool) {
 		n := *original
 		inputs, altered := parameters(n.Inputs.Parameters)
-		if n.Inputs.Parameters = inputs; outputs(&n.Status.Outputs) || altered {
+		n.Inputs.Parameters = inputs
+		if outputs(&n.Status.Outputs) || altered {
 			return new(n), true
 		}
 		return original, false

@@ -109,7 +109,8 @@ func (t Table[T]) Claim(ctx context.Context, name string, value T) (row Row[T], 
 		if !errors.Is(err, store.ErrConflict) {
 			return Row[T]{Name: name, Version: version, Value: value}, err == nil, err
 		}
-		if row, err = t.Get(ctx, name); !errors.Is(err, store.ErrNotFound) {
+		row, err = t.Get(ctx, name)
+		if !errors.Is(err, store.ErrNotFound) {
 			return row, false, err
 		}
 	}

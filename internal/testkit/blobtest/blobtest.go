@@ -113,7 +113,8 @@ func (s suite) offsets() {
 		body, err := blob.GetFrom(s.ctx, s.store, "a", offset)
 		s.is(err, nil)
 		got, err := io.ReadAll(body)
-		if s.is(errors.Join(err, body.Close()), nil); string(got) != want {
+		s.is(errors.Join(err, body.Close()), nil)
+		if string(got) != want {
 			s.Errorf("from %d: got %q, want %q", offset, got, want)
 		}
 	}

@@ -68,7 +68,8 @@ func readAssembly(dir string) (name, template string, err error) {
 	for id, artifact := range manifest.Artifacts {
 		if artifact.Type == "aws:cloudformation:stack" {
 			files = append(files, artifact.Properties.TemplateFile)
-			if name = artifact.Properties.StackName; name == "" {
+			name = artifact.Properties.StackName
+			if name == "" {
 				name = id
 			}
 		}

@@ -131,7 +131,8 @@ func (f fixture) refusals() {
 	}
 	large := input("tiny", "", strings.Repeat("x", maxAsyncBytes))
 	large.InvocationType = types.InvocationTypeEvent
-	if _, err = f.lambda.Invoke(f.Context(), large); err == nil || !strings.Contains(err.Error(), "413") {
+	_, err = f.lambda.Invoke(f.Context(), large)
+	if err == nil || !strings.Contains(err.Error(), "413") {
 		f.Errorf("a large event gave %v", err)
 	}
 }

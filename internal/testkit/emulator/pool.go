@@ -56,7 +56,8 @@ func (p *pool) invoke(e event) (result, error) {
 
 // take returns an idle sandbox, or a new one, which is cold.
 func (p *pool) take() (box *sandbox, cold bool, err error) {
-	if box = p.takeIdle(); box != nil {
+	box = p.takeIdle()
+	if box != nil {
 		return box, false, nil
 	}
 	if box, err = p.startSandbox(); err != nil {

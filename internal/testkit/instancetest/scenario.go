@@ -99,7 +99,8 @@ func (a Act) Check(t testing.TB, found *instance.Instance) {
 	for _, item := range status.Items {
 		paths = append(paths, item.Outputs["path"])
 	}
-	if slices.Sort(paths); status.Phase != a.Phase || !slices.Equal(paths, a.Paths) || found != nil && a.Plan != "" && status.LastPlan != a.Plan {
+	slices.Sort(paths)
+	if status.Phase != a.Phase || !slices.Equal(paths, a.Paths) || found != nil && a.Plan != "" && status.LastPlan != a.Plan {
 		t.Fatalf("after %+v, the instance is %+v", a, status)
 	}
 }

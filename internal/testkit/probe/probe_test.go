@@ -115,7 +115,8 @@ func run(t *testing.T, file model.File, trace string) (*view.Run, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if <-drive.Done(); drive.Err() != nil {
+	<-drive.Done()
+	if drive.Err() != nil {
 		t.Fatal(drive.Err())
 	}
 	return home.Get(t.Context(), receipt.Metadata.Name, runs.NodePage{})

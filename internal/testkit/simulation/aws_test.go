@@ -116,7 +116,8 @@ func (a *aws) deliver(payload []byte) error {
 			}
 		}
 	}
-	if a.busy.Go(invoke); a.strikes(repeat) {
+	a.busy.Go(invoke)
+	if a.strikes(repeat) {
 		a.busy.Go(invoke)
 	}
 	return nil

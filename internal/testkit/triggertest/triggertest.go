@@ -190,7 +190,8 @@ func (s *Store) Get(ctx context.Context, key store.Key) (store.Record, error) {
 	if c := s.cue.Load(); c != nil && c.kind == key.Kind && s.cue.CompareAndSwap(c, nil) {
 		c.do()
 	}
-	if s.Touched.Add(1); s.armed.Load() && s.left.Load() < 0 {
+	s.Touched.Add(1)
+	if s.armed.Load() && s.left.Load() < 0 {
 		return store.Record{}, ErrCrashed
 	}
 	return s.Store.Get(ctx, key)
@@ -205,7 +206,8 @@ func (s *Store) List(ctx context.Context, query store.Query) ([]store.Record, er
 
 // Put implements store.Store.
 func (s *Store) Put(ctx context.Context, record store.Record) (store.Version, error) {
-	if s.Touched.Add(1); s.crashes() {
+	s.Touched.Add(1)
+	if s.crashes() {
 		return "", ErrCrashed
 	}
 	version, err := s.Store.Put(ctx, record)

@@ -38,7 +38,8 @@ func (inv *Inventory) addHosts(g *group, pattern string, vars []int, at *documen
 			h = &host{name: name, vars: slices.Clone(inv.here)}
 			inv.hosts[name], inv.hostsInOrder = h, append(inv.hostsInOrder, h)
 		}
-		if h.vars = append(h.vars, vars...); !slices.Contains(h.groups, g) {
+		h.vars = append(h.vars, vars...)
+		if !slices.Contains(h.groups, g) {
 			h.groups, g.hosts = append(h.groups, g), append(g.hosts, h)
 		}
 	}
@@ -61,7 +62,8 @@ func expandRanges(pattern string, names []string) []string {
 	}
 	for i := from; i <= min(to, from+maxHosts*step) && len(names) <= maxHosts; i += step {
 		before := len(names)
-		if names = expandRanges(match[1]+fmt.Sprintf(format, i)+match[5], names); len(names) == before {
+		names = expandRanges(match[1]+fmt.Sprintf(format, i)+match[5], names)
+		if len(names) == before {
 			break
 		}
 	}

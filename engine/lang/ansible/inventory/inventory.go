@@ -159,7 +159,8 @@ func (inv *Inventory) finish() {
 	}
 	inv.ungrouped.hosts = nil
 	for _, h := range inv.hostsInOrder {
-		if h.groups = slices.DeleteFunc(h.groups, func(g *group) bool { return g == inv.all || g == inv.ungrouped }); len(h.groups) == 0 {
+		h.groups = slices.DeleteFunc(h.groups, func(g *group) bool { return g == inv.all || g == inv.ungrouped })
+		if len(h.groups) == 0 {
 			h.groups, inv.ungrouped.hosts = []*group{inv.ungrouped}, append(inv.ungrouped.hosts, h)
 		}
 	}

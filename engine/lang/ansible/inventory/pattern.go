@@ -89,7 +89,8 @@ func matchTerm(playbook *model.Playbook, term string) ([]string, error) {
 	} else if missing != nil {
 		to = len(hosts)
 	}
-	if to = min(to, len(hosts)-1); from < 0 || from > to {
+	to = min(to, len(hosts)-1)
+	if from < 0 || from > to {
 		return nil, err
 	}
 	return hosts[from : to+1], err

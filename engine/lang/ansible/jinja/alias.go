@@ -39,7 +39,8 @@ func copied(v Value) Value {
 
 // made pays for a value that the template spells out, and notes it for passed.
 func (s *Session) made(v Value) Value {
-	if v = s.paid(v); address(v) != nil {
+	v = s.paid(v)
+	if address(v) != nil {
 		if s.spelled == nil {
 			s.spelled = map[any]bool{}
 		}
@@ -169,7 +170,8 @@ func (l Lazy) with(changes *Dict) Lazy {
 	return Lazy{Keys: l.Keys, filled: filled, Get: func(key Value) (Value, bool) {
 		value, ok := filled.Get(key)
 		if !ok {
-			if value, ok = l.Get(key); ok {
+			value, ok = l.Get(key)
+			if ok {
 				filled.Set(key, value)
 			}
 		}

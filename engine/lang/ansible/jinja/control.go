@@ -144,7 +144,8 @@ func (p *parser) macro() statement {
 	p.expect("(")
 	p.separated(")", func() {
 		parameter := argument{name: p.name()}
-		if parameter.value = constant(Undefined{fmt.Sprintf("the argument '%s' was not given", parameter.name)}); p.accept("=") {
+		parameter.value = constant(Undefined{fmt.Sprintf("the argument '%s' was not given", parameter.name)})
+		if p.accept("=") {
 			parameter.value = p.expression()
 		}
 		parameters = append(parameters, parameter)

@@ -223,7 +223,8 @@ func (p *parser) lookupCall(name string) expr {
 
 func (p *parser) separated(closer string, element func()) {
 	for !p.accept(closer) {
-		if element(); !p.sees(closer) {
+		element()
+		if !p.sees(closer) {
 			p.expect(",")
 		}
 	}

@@ -175,7 +175,8 @@ func mapFilter(c *call) Value {
 		if !byAttribute {
 			return c.force(c.on(v, 1).filter(Text(c.need(0, "filter"))))
 		}
-		if v = attribute(v, path); is[Undefined](v) {
+		v = attribute(v, path)
+		if is[Undefined](v) {
 			return c.arg(-1, "default", v)
 		}
 		return v

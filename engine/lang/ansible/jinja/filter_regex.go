@@ -59,7 +59,8 @@ func regexReplace(c *call) Value {
 			}
 			checkSize(out.Len())
 		}
-		if end, left = m.slots[1], left-1; left == 0 {
+		end, left = m.slots[1], left-1
+		if left == 0 {
 			break
 		}
 	}

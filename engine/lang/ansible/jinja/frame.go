@@ -68,7 +68,8 @@ func (o *output) add(v Value) {
 	if v == nil {
 		return
 	}
-	if o.pieces++; o.pieces == 1 {
+	o.pieces++
+	if o.pieces == 1 {
 		o.first = defined(v)
 		return
 	}
@@ -114,7 +115,8 @@ func printed(v Value) string {
 
 func (s statement) capture(f *frame) Value {
 	var out output
-	if s(f, &out); out.pieces == 0 {
+	s(f, &out)
+	if out.pieces == 0 {
 		return ""
 	}
 	return out.value()

@@ -201,7 +201,8 @@ func (r *jsonReader) quoted() (text string) {
 			escaped = true
 			i++
 		case '"':
-			if text = r.rest[1:i]; escaped && json.Unmarshal([]byte(r.rest[:i+1]), &text) != nil {
+			text = r.rest[1:i]
+			if escaped && json.Unmarshal([]byte(r.rest[:i+1]), &text) != nil {
 				r.fail()
 			}
 			r.rest = r.rest[i+1:]

@@ -15,7 +15,8 @@ const (
 var errTooCostly = errors.New("the template does too much work; move that work into a command")
 
 func (s *Session) charge(steps int) {
-	if s.steps += steps; s.steps > maxSteps || steps < 0 {
+	s.steps += steps
+	if s.steps > maxSteps || steps < 0 {
 		panic(fault{errTooCostly})
 	}
 }
@@ -31,7 +32,8 @@ func (s *Session) paid(v Value) Value {
 }
 
 func (s *Session) weigh(v Value, depth int) {
-	if s.charge(1); depth > maxDepth {
+	s.charge(1)
+	if depth > maxDepth {
 		failf("a value is nested more than %d deep", maxDepth)
 	}
 	switch v := v.(type) {
@@ -57,7 +59,8 @@ func checkSize(bytes int) {
 
 // descend counts one more level of variables, macros or files. Call what it returns on the way back.
 func (s *Session) descend() func() {
-	if s.charge(10); s.depth >= maxDepth {
+	s.charge(10)
+	if s.depth >= maxDepth {
 		failf("variables, macros or templates are nested more than %d deep", maxDepth)
 	}
 	s.depth++

@@ -62,7 +62,8 @@ func (p *pattern) matches(s *Session, text string) iter.Seq[*matcher] {
 			if end == start {
 				lastEmpty = end
 			}
-			if m.reset(); m.tried != nil {
+			m.reset()
+			if m.tried != nil {
 				clear(m.tried[end*width:][:width])
 			}
 			start = end
@@ -81,7 +82,8 @@ func (m *matcher) captured(group int) Value {
 // run goes from an instruction to the end of a group, and returns the first position there that is accepted, or -1.
 func (m *matcher) run(pc, at, group int, accepts func(end int) bool) int {
 	for floor := len(m.trail); ; {
-		if m.work++; m.work%instructionsInStep == 0 {
+		m.work++
+		if m.work%instructionsInStep == 0 {
 			m.session.charge(1)
 		}
 		switch {
@@ -95,7 +97,8 @@ func (m *matcher) run(pc, at, group int, accepts func(end int) bool) int {
 			at = -1
 		}
 		if at < 0 {
-			if pc, at = m.backtrack(floor); at < 0 {
+			pc, at = m.backtrack(floor)
+			if at < 0 {
 				return -1
 			}
 		}

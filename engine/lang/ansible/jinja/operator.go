@@ -168,7 +168,8 @@ func slice(of Value, bounds []Value) Value {
 	}
 	for i, end := range []*int{&from, &to} {
 		if bounds[i] != nil {
-			if *end = asInt(bounds[i]); *end < 0 {
+			*end = asInt(bounds[i])
+			if *end < 0 {
 				*end += len(items)
 			}
 			*end = min(max(*end, low), high)

@@ -69,7 +69,8 @@ func newTwister(seed *big.Int) *twister {
 	spread := func(i int) uint32 { return s[i-1] ^ s[i-1]>>30 }
 	mix := func(factor, added uint32) {
 		s[i] = (s[i] ^ spread(i)*factor) + added
-		if i++; i == twisterWords {
+		i++
+		if i == twisterWords {
 			s[0], i = s[twisterWords-1], 1
 		}
 	}

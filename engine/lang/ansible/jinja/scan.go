@@ -192,7 +192,8 @@ func (p *parser) name() string {
 
 // nest bounds the parser's recursion, and with it the evaluation's.
 func (p *parser) nest() func() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.failf("it is nested more than %d deep", maxDepth)
 	}
 	return func() { p.depth-- }

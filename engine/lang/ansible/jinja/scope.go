@@ -55,7 +55,8 @@ func (s *Scope) fillLazily(path string, v Value) Value {
 		return Lazy{Keys: v.Keys, filled: filled, Get: func(key Value) (Value, bool) {
 			value, ok := filled.Get(key)
 			if !ok {
-				if value, ok = v.Get(key); ok {
+				value, ok = v.Get(key)
+				if ok {
 					value = s.fillLazily(path+"."+Text(key), value)
 					filled.Set(key, value)
 				}

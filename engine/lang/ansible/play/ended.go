@@ -18,7 +18,8 @@ func (d *Dialect) Ended(at reconcile.Site) {
 	p, o := d.placeOf(at), outcomeOf(&n.Status)
 	o.at, o.kept, d.latest = n.ID, n.Kept, p.serial
 	d.rewrite(o.Rewritten)
-	if p.host.latest = o.detail; o.Again {
+	p.host.latest = o.detail
+	if o.Again {
 		return
 	}
 	if p.turn != nil { // as it was, since a result is JSON, whose keys are all text
@@ -32,7 +33,8 @@ func (d *Dialect) Ended(at reconcile.Site) {
 	if p.turn.index == 0 {
 		p.host.items = nil
 	}
-	if p.host.items = append(p.host.items, o); p.turn.Last {
+	p.host.items = append(p.host.items, o)
+	if p.turn.Last {
 		p.finish(p.sumOfLoop(), p.host.items)
 	}
 }

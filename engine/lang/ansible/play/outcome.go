@@ -65,7 +65,8 @@ func (p *place) count(o outcome) (count model.Recap) {
 	case o.is("skipped"):
 		count.Skipped = 1
 	default:
-		if count.OK = 1; o.is("changed") {
+		count.OK = 1
+		if o.is("changed") {
 			count.Changed = 1
 		}
 		if o.Ignored {

@@ -176,7 +176,8 @@ func (p *place) inclusions() []inclusion {
 				from++
 			}
 			if from == len(all) {
-				if uses[choice.Label]++; uses[choice.Label] > 1 {
+				uses[choice.Label]++
+				if uses[choice.Label] > 1 {
 					choice.Label += " #" + strconv.Itoa(uses[choice.Label])
 				}
 				all = append(all, choice)

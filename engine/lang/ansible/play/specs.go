@@ -43,7 +43,8 @@ func (e *evaluator) faultsOfOptions(options, given *jinja.Dict, prefix string) (
 		}
 		kind, values := option.At("type"), []jinja.Value{value}
 		if _, isMap := value.(*jinja.Dict); kind == "list" && !isMap {
-			if kind, values = option.At("elements"), jinja.Listed(value); isText(value) {
+			kind, values = option.At("elements"), jinja.Listed(value)
+			if isText(value) {
 				values = jinja.List(strings.Split(jinja.Text(value), ","))
 			}
 		}

@@ -36,7 +36,8 @@ func (d *Dialect) Prepare(at reconcile.Site) (*model.Module, *model.Result, erro
 		return module, nil, nil
 	}
 	log := e.logOf(done)
-	if done = e.judge(done); log != nil && !done.failed() { // so that it shows in the run's progress
+	done = e.judge(done)
+	if log != nil && !done.failed() { // so that it shows in the run's progress
 		done.message = texts.Excerpt(log.Chunks[0].Text, maxMessageBytes)
 	}
 	return nil, new(e.record(done, model.Result{Log: log})), nil
@@ -75,7 +76,8 @@ func (e *evaluator) skip() (*outcome, error) {
 	var loopErr error
 	isEmpty := e.turn != nil && e.turn.Vars == ""
 	if isEmpty {
-		if _, loopErr = e.loopItems(); loopErr == nil {
+		_, loopErr = e.loopItems()
+		if loopErr == nil {
 			result := jinja.NewDict("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", []jinja.Value{})
 			return &outcome{result: result, message: "there are no items"}, nil
 		}
@@ -129,7 +131,8 @@ func (e *evaluator) overrule(o outcome) error {
 		if err != nil {
 			return err
 		}
-		if o.result.Set(field, holds); field == "failed" {
+		o.result.Set(field, holds)
+		if field == "failed" {
 			o.result.Set("failed_when_result", holds)
 		}
 	}
@@ -232,7 +235,8 @@ func (e *evaluator) record(o outcome, reported model.Result) model.Result {
 	}
 	result := model.Result{Log: reported.Log, Outputs: model.Outputs{ExitCode: reported.Outputs.ExitCode, Result: new(jinja.JSON(stored))}}
 	if e.hides() {
-		if o.Hidden = jinja.Encode(stored); o.message != "" {
+		o.Hidden = jinja.Encode(stored)
+		if o.message != "" {
 			o.message = hiddenMessage
 		}
 		result.Log, result.Outputs.Result = nil, nil

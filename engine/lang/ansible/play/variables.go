@@ -72,20 +72,25 @@ func (e *evaluator) inScopes(layers func(*scope) []int, name string) (jinja.Valu
 
 // find follows Ansible's precedence, the strongest first.
 func (e *evaluator) find(name string) (value jinja.Value, authored, ok bool) {
-	if value, ok = e.local.Get(name); ok {
+	value, ok = e.local.Get(name)
+	if ok {
 		return value, false, true
 	}
-	if value = e.special(name); value != nil {
+	value = e.special(name)
+	if value != nil {
 		return value, false, true
 	}
-	if value, ok = e.inLayers(e.playbook.Given, name); ok {
+	value, ok = e.inLayers(e.playbook.Given, name)
+	if ok {
 		return value, true, true
 	}
 	for _, s := range slices.Backward(e.scopes) {
-		if value, ok = s.loopVars.Get(name); ok {
+		value, ok = s.loopVars.Get(name)
+		if ok {
 			return value, false, true
 		}
-		if value, ok = e.inLayers(s.Params, name); ok {
+		value, ok = e.inLayers(s.Params, name)
+		if ok {
 			return value, true, true
 		}
 	}
@@ -93,21 +98,26 @@ func (e *evaluator) find(name string) (value jinja.Value, authored, ok bool) {
 	if h == nil {
 		h = &host{}
 	}
-	if value, ok = h.set.Get(name); ok {
+	value, ok = h.set.Get(name)
+	if ok {
 		return value, false, true
 	}
-	if value, ok = e.inScopes(func(s *scope) []int { return s.Vars }, name); ok {
+	value, ok = e.inScopes(func(s *scope) []int { return s.Vars }, name)
+	if ok {
 		return value, true, true
 	}
 	if fact, isFact := strings.CutPrefix(name, "ansible_"); isFact {
-		if value, ok = h.gathered.Get(fact); ok {
+		value, ok = h.gathered.Get(fact)
+		if ok {
 			return value, false, true
 		}
 	}
-	if value, ok = e.inLayers(e.layersOf(h), name); ok {
+	value, ok = e.inLayers(e.layersOf(h), name)
+	if ok {
 		return value, true, true
 	}
-	if value, ok = e.inScopes(func(s *scope) []int { return s.Defaults }, name); ok {
+	value, ok = e.inScopes(func(s *scope) []int { return s.Defaults }, name)
+	if ok {
 		return value, true, true
 	}
 	return e.ofConnection(name)

@@ -83,7 +83,8 @@ func (r *Reader) Carry(at *document.Node, name string, withModes bool) (vaulted 
 }
 
 func (r *Reader) spend(bytes int, at *document.Node, what string) {
-	if r.carried += bytes; r.carried > model.MaxPlaybookBytes && r.carried-bytes <= model.MaxPlaybookBytes {
+	r.carried += bytes
+	if r.carried > model.MaxPlaybookBytes && r.carried-bytes <= model.MaxPlaybookBytes {
 		r.tooLarge(at, what)
 	}
 }

@@ -23,7 +23,8 @@ func Pairs(text string, wanted func(key string) bool) (pairs *jinja.Dict, rest s
 			rest, end = rest+strings.TrimRight(text[end:at[0]], " "), at[1]
 		}
 	}
-	if rest += text[end:]; end > 0 {
+	rest += text[end:]
+	if end > 0 {
 		rest = strings.TrimSpace(rest)
 	}
 	return pairs, rest

@@ -144,7 +144,8 @@ func (u *unpacker) create(target string, header *tar.Header, content io.Reader) 
 	var err error
 	switch header.Typeflag {
 	case tar.TypeDir:
-		if err = os.Mkdir(target, folderMode); errors.Is(err, fs.ErrExist) {
+		err = os.Mkdir(target, folderMode)
+		if errors.Is(err, fs.ErrExist) {
 			err = nil
 		}
 	case tar.TypeReg, tar.TypeGNUSparse:

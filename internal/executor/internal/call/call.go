@@ -28,7 +28,8 @@ func Within(ctx context.Context, timeout time.Duration, attempt func(context.Con
 	}
 	var result model.Result
 	if ctx.Err() == nil {
-		if result = attempt(ctx); result.Phase != model.Error || ctx.Err() == nil {
+		result = attempt(ctx)
+		if result.Phase != model.Error || ctx.Err() == nil {
 			return result
 		}
 	}

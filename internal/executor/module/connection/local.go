@@ -74,7 +74,8 @@ func (l Local) run(ctx context.Context, c process.Command) (code int, err error)
 		return 0, err
 	}
 	var found bool
-	if c.Path, found = process.Find(c.Args[0], l.Env["PATH"], c.Dir, process.IsProgram); !found {
+	c.Path, found = process.Find(c.Args[0], l.Env["PATH"], c.Dir, process.IsProgram)
+	if !found {
 		return 0, ErrNoProgram
 	}
 	c.Env = append(make([]string, 0, len(l.Env)+1), "PWD="+c.Dir)

@@ -147,7 +147,8 @@ func (p *Pool) forgetIfIdle(t Target, l *link) bool {
 func (p *Pool) keep(t Target, l *link) {
 	alive, end := context.WithCancel(p.open)
 	defer end()
-	if l.client, l.err = p.dial(alive, t); l.err != nil {
+	l.client, l.err = p.dial(alive, t)
+	if l.err != nil {
 		p.forget(t, l)
 		close(l.ready)
 		return

@@ -71,7 +71,8 @@ func publish[T any](ctx context.Context, h *Home, detailType string, details ...
 		if err != nil {
 			return err
 		}
-		if size += len(text); len(entries) == entriesAtOnce || len(entries) > 0 && size > bytesAtOnce {
+		size += len(text)
+		if len(entries) == entriesAtOnce || len(entries) > 0 && size > bytesAtOnce {
 			if err := h.put(ctx, entries); err != nil {
 				return err
 			}

@@ -99,7 +99,8 @@ func (e *execution) awaitIdle(reason model.Reason, after machine.Ticket) (ticket
 			if !errors.Is(err, store.ErrNotFound) {
 				check(e.t, err)
 			}
-			if ticket = row.Value; ticket == after {
+			ticket = row.Value
+			if ticket == after {
 				return false
 			}
 		}

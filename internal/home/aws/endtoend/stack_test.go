@@ -233,7 +233,8 @@ func reachesWorker(t *testing.T, p *place) *execution {
 		check(t, err)
 		return !open
 	})
-	if check(t, p.Delete(t.Context(), "wide")); notes() != 0 {
+	check(t, p.Delete(t.Context(), "wide"))
+	if notes() != 0 {
 		t.Error("claims outlived their run")
 	}
 	return e

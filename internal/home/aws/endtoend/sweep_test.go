@@ -65,14 +65,16 @@ func crashBeforeStart(t *testing.T, r *rig) journal.Summary {
 func expires(t *testing.T, r *rig, run journal.Summary) {
 	ctx, runs, log := t.Context(), r.home.Runs, run.ID.BlobPrefix()+"log"
 	due, err := runs.Store.List(ctx, store.Query{Kind: "expiry", Prefix: fmt.Sprintf("%016d/%s", run.FinishedAt.Add(30*24*time.Hour), run.ID)})
-	if check(t, err); len(due) != 1 {
+	check(t, err)
+	if len(due) != 1 {
 		t.Errorf("it has %d times to expire at, want 1", len(due))
 	}
 	check(t, r.home.Bucket.Put(ctx, log, strings.NewReader("text")))
 	check(t, runs.ExpireAt(ctx, run.ID, run.FinishedAt))
 	sweepOnce(t, r)
 	entries, err := runs.Store.Entries(ctx, run.ID, 1)
-	if check(t, err); len(entries) > 0 || len(r.labelled(t, "case", "crash")) > 0 {
+	check(t, err)
+	if len(entries) > 0 || len(r.labelled(t, "case", "crash")) > 0 {
 		t.Errorf("after its time it is still listed, or has entries (%d)", len(entries))
 	}
 	if _, err := r.home.Bucket.Get(ctx, log); !errors.Is(err, blob.ErrNotFound) {

@@ -42,12 +42,14 @@ func (r *rig) labelled(t *testing.T, label, value string) []journal.Summary {
 func (r *rig) expectRuns(t *testing.T, want int, label, value string) (runs []journal.Summary) {
 	t.Helper()
 	emulator.Eventually(t, "the runs of "+value, func() bool {
-		if runs = r.labelled(t, label, value); len(runs) > want {
+		runs = r.labelled(t, label, value)
+		if len(runs) > want {
 			t.Fatalf("there are %d runs, want %d", len(runs), want)
 		}
 		for _, run := range runs {
 			open, err := r.home.Runs.IsOpen(t.Context(), run.ID)
-			if check(t, err); run.Verdict.Phase.Unsuccessful() {
+			check(t, err)
+			if run.Verdict.Phase.Unsuccessful() {
 				t.Fatalf("%s ended as %+v", run.Name, run.Verdict)
 			} else if open || run.Verdict.Phase != model.Succeeded {
 				return false
@@ -66,7 +68,8 @@ func (r *rig) expectLog(t *testing.T, function, want string) {
 func byHTTP(t *testing.T, r *rig) {
 	for range 2 {
 		response, err := emulator.Invoke[events.APIGatewayV2HTTPResponse](r.emulator, "Api", sample(t, "http-request"))
-		if check(t, err); response.StatusCode != http.StatusCreated {
+		check(t, err)
+		if response.StatusCode != http.StatusCreated {
 			t.Fatalf("got %+v", response)
 		}
 	}
@@ -84,7 +87,8 @@ func byQueue(t *testing.T, r *rig) {
 	run, rows := string(sample(t, "start-run")), strings.Replace(string(sample(t, "start-batch")), "{", `{"name": "greetings",`, 1)
 	for range 2 {
 		failed, err := deliver(r, events.SQSMessage{MessageId: "run", Body: run}, events.SQSMessage{MessageId: "rows", Body: rows})
-		if check(t, err); len(failed) > 0 {
+		check(t, err)
+		if len(failed) > 0 {
 			t.Fatalf("%v failed", failed)
 		}
 	}

@@ -128,7 +128,8 @@ func TestAStepOutlivesItsURLs(t *testing.T) {
 	r.task.Artifacts = []model.Artifact{{Name: "out", Path: "out"}}
 	a := r.book(time.Minute)
 	a.Log = onWrite(func(text string) {
-		if r.bucket.session.Add(1); strings.Contains(text, "sesame") {
+		r.bucket.session.Add(1)
+		if strings.Contains(text, "sesame") {
 			t.Errorf("the task's log has %q", text)
 		}
 	})
@@ -161,7 +162,8 @@ func TestWhoGetsAnAttempt(t *testing.T) {
 			c.before(r, a)
 			a.Log = onWrite(func(string) { ran = true })
 			r.check(a.Run(t.Context()))
-			if r.expect(c.want); ran != (name == "its agent") {
+			r.expect(c.want)
+			if ran != (name == "its agent") {
 				t.Errorf("the step ran: %v", ran)
 			}
 		})

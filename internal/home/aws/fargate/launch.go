@@ -102,7 +102,8 @@ func (l *Launcher) persist(ctx context.Context, r *request) error {
 				return none, nil
 			}
 		}
-		if err = l.try(ctx, r); err != nil && !passing(err) {
+		err = l.try(ctx, r)
+		if err != nil && !passing(err) {
 			return none, backoff.Permanent(err)
 		}
 		return none, err

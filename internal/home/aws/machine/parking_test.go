@@ -64,7 +64,8 @@ func TestNoOrderLosesAWakeUp(t *testing.T) {
 			}
 			parker := Parking{Runs: journal.New(record.Storage{Store: interrupted{sender.Runs.Store, send}, Key: sender.Runs.Key}), Machine: tokens}
 			parkErr := parker.Park(t.Context(), "run", Ticket{Generation: 1, Token: "token"})
-			if send(); parkErr != nil || err != nil || step != operations+1 || len(*tokens) == 0 {
+			send()
+			if parkErr != nil || err != nil || step != operations+1 || len(*tokens) == 0 {
 				t.Errorf("a post before operation %d and a wake before %d, of %d: completed %q (%v, %v)", post, wake, step-1, *tokens, parkErr, err)
 			}
 		}

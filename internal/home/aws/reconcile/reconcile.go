@@ -66,7 +66,8 @@ func (r *Reconciler) drive(ctx context.Context, turn machine.Turn) (machine.Turn
 	outcome, err := r.Driver.Drive(ctx, turn.Run, driver.Options{
 		Workers: r.Workers(deadline), Generation: turn.Generation, Until: time.Now().Add(stint), Patience: patience,
 		Observe: func(state *model.State, effects *model.Effects) {
-			if news.observe(state, effects); r.Observe != nil {
+			news.observe(state, effects)
+			if r.Observe != nil {
 				r.Observe(state, effects)
 			}
 		},

@@ -31,7 +31,8 @@ func newReconciler(t *testing.T) *Reconciler {
 func TestRollOverAdvancesOnceHoweverOftenItIsRepeated(t *testing.T) {
 	r, started := newReconciler(t), []int{}
 	r.Start = func(_ context.Context, _ model.RunID, generation int) error {
-		if started = append(started, generation); len(started) == 1 {
+		started = append(started, generation)
+		if len(started) == 1 {
 			return errors.New("the call was lost")
 		}
 		return nil

@@ -49,7 +49,8 @@ func leaveAndKillOrphans(t *testing.T, adopter int) {
 	if err != nil || len(pids) != 2 || !isAlive(pids[0]) || !isAlive(pids[1]) {
 		t.Fatalf("the step left %q: %v", pids, err)
 	}
-	if left.kill(); isAlive(pids[0]) || isAlive(pids[1]) {
+	left.kill()
+	if isAlive(pids[0]) || isAlive(pids[1]) {
 		t.Errorf("of %q, one is still running", pids)
 	}
 }

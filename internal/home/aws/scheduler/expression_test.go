@@ -142,7 +142,8 @@ func TestTranslationsFireAtTheSameInstants(t *testing.T) {
 		for at := timetable.Next(from.Add(-time.Second)); at.Before(to); at = timetable.Next(at) {
 			got = append(got, at.Unix())
 		}
-		if fired += len(got); !slices.Equal(got, want) {
+		fired += len(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("%q from %s: the timer fires %d times, and %q %d times", line, from, len(got), translate(timetable), len(want))
 		}
 	}

@@ -40,7 +40,8 @@ func TestOnMoto(t *testing.T) {
 			}
 			got = append(got, *stored.Name+" "+*stored.ScheduleExpression+" "+*stored.ScheduleExpressionTimezone)
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	}

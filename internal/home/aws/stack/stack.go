@@ -120,7 +120,8 @@ func matches(pattern, text string) bool {
 		return ok && text == ""
 	}
 	for _, part := range parts[1 : len(parts)-1] {
-		if _, text, ok = strings.Cut(text, part); !ok {
+		_, text, ok = strings.Cut(text, part)
+		if !ok {
 			return false
 		}
 	}

@@ -112,7 +112,8 @@ func (r *round) visitAll(ctx context.Context) error {
 			return err
 		}
 		for _, row := range rows {
-			if r.Open++; row.Value.At > settled {
+			r.Open++
+			if row.Value.At > settled {
 				continue
 			}
 			if r.running == nil {
@@ -165,7 +166,8 @@ func (r *round) visit(ctx context.Context, o orphan) error {
 	if err := r.advance(ctx, &o); err != nil {
 		return err
 	}
-	if r.Restarted++; fate == machine.Broken {
+	r.Restarted++
+	if fate == machine.Broken {
 		r.Broken++
 	}
 	slog.WarnContext(ctx, "restarting a run that has no live execution", "run", o.id, "execution", fate, "generation", o.opening.Generation, "restarts", o.opening.Restarts)

@@ -52,10 +52,12 @@ func (a *account) Running(context.Context) (map[string]bool, error) {
 }
 
 func (a *account) Fate(_ context.Context, id model.RunID, _ int) (fate machine.Fate, err error) {
-	if a.lookUps++; a.meanwhile != nil {
+	a.lookUps++
+	if a.meanwhile != nil {
 		err = a.meanwhile(id)
 	}
-	if fate = a.fates[id]; fate == "" {
+	fate = a.fates[id]
+	if fate == "" {
 		fate = machine.Broken
 	}
 	return fate, err
@@ -200,7 +202,8 @@ func TestFiveRestartsWithoutProgressEndARun(t *testing.T) {
 		a := newAccount(t)
 		a.create("run")
 		restarted := Report{Open: 1, Broken: 1, Restarted: 1}
-		if a.expect(5, restarted); begun {
+		a.expect(5, restarted)
+		if begun {
 			a.pass("run")
 			a.expect(5, restarted)
 		}

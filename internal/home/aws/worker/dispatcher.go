@@ -71,7 +71,8 @@ func (d *Dispatcher) Place(task *model.Task, now time.Time, busy int) model.Inst
 	if roomy := busy < maxCalls && busy*weight(task) < maxBytes; roomy && end.Before(d.Deadline) {
 		return model.At(end)
 	}
-	if task.Owner = ownerOfCall; stack.RunsProcesses(task) {
+	task.Owner = ownerOfCall
+	if stack.RunsProcesses(task) {
 		task.Owner = ownerOfPod
 	}
 	return model.At(now.Add(startTime + stack.Span(task) + postTime))
@@ -89,7 +90,8 @@ func (d *Dispatcher) HandOver(ctx context.Context, tasks []model.Task) ([]model.
 	for i, tasks := range groups {
 		sends.Go(func() error {
 			request := &Request{Version: version, Run: tasks[0].Run, ID: rand.Text()[:13], StartBy: model.At(d.placedAt.Add(startTime))}
-			if failures[i] = d.send(ctx, request, tasks); failures[i] == nil {
+			failures[i] = d.send(ctx, request, tasks)
+			if failures[i] == nil {
 				return nil
 			}
 			// It may have arrived all the same. Winning its claim proves that it will not

@@ -47,7 +47,8 @@ func split(tasks []model.Task) (groups [][]model.Task) {
 	for len(tasks) > 0 {
 		n, bytes := 1, weight(&tasks[0])
 		for ; n < min(len(tasks), maxCalls); n++ {
-			if bytes += weight(&tasks[n]); bytes > maxBytes {
+			bytes += weight(&tasks[n])
+			if bytes > maxBytes {
 				break
 			}
 		}

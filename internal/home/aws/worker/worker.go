@@ -82,7 +82,8 @@ func (w *Worker) performAll(ctx context.Context, id model.RunID, tasks []model.T
 		events := gather(results, owed, began)
 		owed -= len(events)
 		launched := func(e model.Event) bool { return e.Result == nil }
-		if events = slices.DeleteFunc(events, launched); len(events) == 0 {
+		events = slices.DeleteFunc(events, launched)
+		if len(events) == 0 {
 			continue
 		}
 		if err := w.post(ctx, id, events, log); err != nil {

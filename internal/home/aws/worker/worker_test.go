@@ -181,14 +181,16 @@ func TestAFailedSendIsEitherRunOrUndelivered(t *testing.T) {
 	for arrivesFirst, ran := range map[bool]int{true: 3, false: 0} {
 		r := newRig(t)
 		r.Send = func(_ context.Context, payload []byte) error {
-			if r.sent = payload; arrivesFirst {
+			r.sent = payload
+			if arrivesFirst {
 				r.deliver()
 			}
 			return errors.New("the reply was lost")
 		}
 		undelivered, err := r.HandOver(t.Context(), calls(3, ""))
 		r.deliver()
-		if r.expect(ran, ran, model.EventFinished); err == nil || len(undelivered) != 3-ran {
+		r.expect(ran, ran, model.EventFinished)
+		if err == nil || len(undelivered) != 3-ran {
 			t.Errorf("%d tasks ran, and %d count as undelivered (%v)", ran, len(undelivered), err)
 		}
 	}

@@ -79,7 +79,8 @@ func (r *reader) readObject(object json.RawMessage, line int, keys map[string]st
 			_ = json.Compact(&compact, value)
 			p.Value = compact.String()
 		}
-		if seen[p.Name] = true; string(value) != "null" {
+		seen[p.Name] = true
+		if string(value) != "null" {
 			parameters = append(parameters, p)
 		}
 	}

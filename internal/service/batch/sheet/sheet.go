@@ -128,7 +128,8 @@ func trim(text string) string {
 // parameterFor returns the template's parameter that a heading means: the one
 // with its spelling, or else the only one with its letters and digits.
 func (r *reader) parameterFor(heading string) (name string, known bool) {
-	if heading = trim(heading); slices.Contains(r.names, heading) {
+	heading = trim(heading)
+	if slices.Contains(r.names, heading) {
 		return heading, true
 	}
 	folded := fold(remark.ReplaceAllString(heading, ""))

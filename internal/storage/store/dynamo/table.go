@@ -205,7 +205,8 @@ func (s *Store) writeBatch(ctx context.Context, batch []types.WriteRequest) erro
 		if err != nil {
 			return none, backoff.Permanent(err)
 		}
-		if batch = out.UnprocessedItems[s.table]; len(batch) > 0 {
+		batch = out.UnprocessedItems[s.table]
+		if len(batch) > 0 {
 			return none, errors.New("some are unprocessed")
 		}
 		return none, nil

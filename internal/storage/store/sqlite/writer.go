@@ -66,7 +66,8 @@ func (s *Store) write(ctx context.Context, apply func(*writes) error) error {
 func (w *writer) join(c *change) (g *commitGroup, leads bool) {
 	w.joining.Lock()
 	defer w.joining.Unlock()
-	if leads = w.next == nil; leads {
+	leads = w.next == nil
+	if leads {
 		w.next = &commitGroup{done: make(chan struct{})}
 	}
 	w.next.changes = append(w.next.changes, c)
@@ -80,7 +81,8 @@ func (w *writer) lead(g *commitGroup) {
 	w.next = nil
 	w.joining.Unlock()
 
-	if g.err = w.transact(g.changes); g.err != nil {
+	g.err = w.transact(g.changes)
+	if g.err != nil {
 		_, _ = w.rollback.Exec() // It fails where SQLite has already rolled back.
 	}
 	close(g.done)
@@ -92,7 +94,8 @@ func (w *writer) transact(changes []*change) error {
 	}
 	for _, c := range changes {
 		err := c.apply(&w.writes)
-		if c.conflict = errors.Is(err, store.ErrConflict); err != nil && !c.conflict {
+		c.conflict = errors.Is(err, store.ErrConflict)
+		if err != nil && !c.conflict {
 			return err
 		}
 	}
