@@ -1,5 +1,7 @@
 // Package classify sorts the children of a group into succeeded, failed,
 // running, runnable and pending, at a cost proportional to what changes.
+//
+// It is not promised to other modules: use package engine.
 package classify
 
 import "github.com/stile-workflows/stile/engine/model"

@@ -1,4 +1,6 @@
 // Package condition evaluates a step's `when` and a task's `depends`.
+//
+// It is not promised to other modules: use package engine.
 package condition
 
 import (

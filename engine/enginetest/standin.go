@@ -1,5 +1,7 @@
 // Package enginetest has what tests of the core and the driver share: a
 // stand-in for processes, and random workflows that use it.
+//
+// It is not promised to other modules: use package engine.
 package enginetest
 
 import (

@@ -1,5 +1,7 @@
 // Package expand turns a loop's source into items and batches, and gathers the
 // items' outputs, as Argo Workflows does.
+//
+// It is not promised to other modules: use package engine.
 package expand
 
 import (

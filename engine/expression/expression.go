@@ -1,5 +1,7 @@
 // Package expression fills {{ }} and {{= }} tags, and evaluates expr-lang
 // expressions, as Argo Workflows does.
+//
+// It is not promised to other modules: use package engine.
 package expression
 
 import (

@@ -1,6 +1,6 @@
-// Package lang is stile's pure core. The packages below it compile each front
-// end's files to a model.Program, and decide what a run does next. None performs
-// I/O or reads a clock.
+// Package lang joins the front ends to the reconciler. The packages below it compile each language's files to a model.Program.
+//
+// It is not promised to other modules: use package engine.
 package lang
 
 import (

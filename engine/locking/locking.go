@@ -3,6 +3,8 @@
 // A node takes all its locks or none. While it waits, it keeps a place in each
 // for itself, so that those who need fewer cannot starve it. Only a node that
 // it waits for goes ahead of it, since otherwise neither would ever start.
+//
+// It is not promised to other modules: use package engine.
 package locking
 
 import (

@@ -1,4 +1,6 @@
 // Package mask finds secrets in text, however they are escaped or encoded, and hides them.
+//
+// It is not promised to other modules: use package engine.
 package mask
 
 import (

@@ -4,4 +4,6 @@
 //
 // These types are stored. A field's tag is its stored name: add fields freely,
 // but never reuse or change a tag without raising codec.Version.
+//
+// It is not promised to other modules: use package engine.
 package model

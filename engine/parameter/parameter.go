@@ -1,5 +1,7 @@
 // Package parameter holds the rules for the parameters of a package: how they
 // are declared, which values they take, and how two sets of values differ.
+//
+// It is not promised to other modules: use package engine.
 package parameter
 
 import (

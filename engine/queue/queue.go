@@ -1,4 +1,6 @@
 // Package queue has the two queues that the core schedules with.
+//
+// It is not promised to other modules: use package engine.
 package queue
 
 import (

@@ -9,6 +9,8 @@
 //
 // All that must survive a crash is in model.State. What this package keeps
 // beside it (counts, queues, timers) is derived, and Load derives it again.
+//
+// It is not promised to other modules: use package engine.
 package reconcile
 
 import (

@@ -1,5 +1,7 @@
 // Package rehearsal takes a run through the real core on a virtual clock, with
 // stand-ins for its leaves. It stores nothing and starts nothing.
+//
+// It is not promised to other modules: use package engine.
 package rehearsal
 
 import (

@@ -1,4 +1,6 @@
 // Package texts decodes, cuts and quotes text for messages and documents. It performs no I/O.
+//
+// It is not promised to other modules: use package engine.
 package texts
 
 import (

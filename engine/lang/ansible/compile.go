@@ -2,6 +2,8 @@
 //
 // A play is a loop over batches, a list of tasks is a Steps group, and a task is
 // a loop over the hosts that have come that far. Package play supplies the items of those loops.
+//
+// It is not promised to other modules: use package engine.
 package ansible
 
 import (

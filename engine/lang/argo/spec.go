@@ -3,6 +3,8 @@
 //
 // It is as strict as Argo's own validation. What Argo accepts, but would fail
 // on only if a run got there, is mostly a warning.
+//
+// It is not promised to other modules: use package engine.
 package argo
 
 import (

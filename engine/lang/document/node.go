@@ -1,6 +1,8 @@
 // Package document reads YAML and JSON into a tree that remembers where each
 // value was written, decodes that tree strictly into structs, and collects
 // problems that point into the file. It knows nothing of what the files mean.
+//
+// It is not promised to other modules: use package engine.
 package document
 
 import (

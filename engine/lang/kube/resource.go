@@ -1,5 +1,7 @@
 // Package kube holds what stile knows of Kubernetes without asking a cluster:
 // manifests, the conditions of resource templates, and kubectl's flags.
+//
+// It is not promised to other modules: use package engine.
 package kube
 
 import (

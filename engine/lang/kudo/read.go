@@ -1,5 +1,7 @@
 // Package kudo reads KUDO operator packages, renders their templates, and has
 // the leaves that their tasks are made of.
+//
+// It is not promised to other modules: use package engine.
 package kudo
 
 import (

@@ -1,6 +1,8 @@
 // Package packages decides what happens to an instance: which plan a change
 // runs and whether it is admitted, what program that plan is, and what a run
 // that has ended leaves installed.
+//
+// It is not promised to other modules: use package engine.
 package packages
 
 import (

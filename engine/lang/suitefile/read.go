@@ -1,5 +1,7 @@
 // Package suitefile reads a test file. It refuses whatever could let a test
 // pass by checking nothing.
+//
+// It is not promised to other modules: use package engine.
 package suitefile
 
 import (

@@ -1,4 +1,6 @@
 // Package suite holds the plain types of a workflow's test file.
+//
+// It is not promised to other modules: use package engine.
 package suite
 
 import (

@@ -1,4 +1,6 @@
 // Package builtin is the table of the modules that a playbook's tasks can name.
+//
+// It is not promised to other modules: use package engine.
 package builtin
 
 import (

@@ -1,4 +1,6 @@
 // Package inventory reads inventories in YAML, INI and KubeKey's form, and matches host patterns.
+//
+// It is not promised to other modules: use package engine.
 package inventory
 
 import (

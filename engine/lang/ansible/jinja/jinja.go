@@ -5,6 +5,8 @@
 //
 // The Go libraries for Jinja take all variables up front, cannot bound a
 // template's cost, and depart from Python's values, so this one is our own.
+//
+// It is not promised to other modules: use package engine.
 package jinja
 
 import (

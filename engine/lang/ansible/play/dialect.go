@@ -3,6 +3,8 @@
 // It schedules nothing and stores nothing. What it knows of each host it learns
 // from the records of ended leaves. Those of one host end in the order of their
 // ids, and those of different hosts commute, so a reload arrives at the same state.
+//
+// It is not promised to other modules: use package engine.
 package play
 
 import (

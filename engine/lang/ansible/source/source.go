@@ -1,4 +1,6 @@
 // Package source reads a playbook's files, and gathers what the run must carry: variables and files.
+//
+// It is not promised to other modules: use package engine.
 package source
 
 import (

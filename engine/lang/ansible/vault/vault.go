@@ -1,5 +1,7 @@
 // Package vault recognizes what Ansible Vault has encrypted. Ansible would decrypt
 // it as it read it. stile cannot, and must never take it for the plain text.
+//
+// It is not promised to other modules: use package engine.
 package vault
 
 import (

@@ -1,6 +1,8 @@
 // Package syntax declares the shape of Argo's files, with the fields that stile
 // adds. Every field of Argo v4 is here: read, Ignored or Refused. So are
 // those of v3 that files still have.
+//
+// It is not promised to other modules: use package engine.
 package syntax
 
 import "github.com/stile-workflows/stile/engine/lang/document"
