@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/stile-workflows/stile/internal/home/aws/reconcile"
 	"github.com/stile-workflows/stile/internal/home/aws/stack"
 	"github.com/stile-workflows/stile/internal/home/aws/worker"
+	"github.com/stile-workflows/stile/internal/storage/codec"
 )
 
 // aws plays Step Functions and Lambda around the real handlers of reconcile, park, worker and sweep.
@@ -63,9 +65,13 @@ func (a *aws) execute(turn machine.Turn) machine.Fate {
 				a.busy.Go(func() { _, _ = a.reconcile(given) })
 				time.Sleep(a.upTo(3 * time.Second))
 			}
-			if answer, err := a.reconcile(turn); err == nil {
+			answer, err := a.reconcile(turn)
+			if err == nil {
 				turn = answer
 				break
+			}
+			if errors.Is(err, codec.ErrDamaged) { // It would outlast the machine's retries.
+				return machine.Broken
 			}
 		}
 	}
