@@ -70,7 +70,7 @@ func (c *client) read(action *model.ResourceAction) (r *request, err error) {
 	if r.success, err = kube.ParseCondition(action.Success); err != nil {
 		return nil, final("successCondition: %v", err)
 	}
-	if r.failure, err = kube.ParseCondition(action.StepError); err != nil {
+	if r.failure, err = kube.ParseCondition(action.Failure); err != nil {
 		return nil, final("failureCondition: %v", err)
 	}
 	if err := r.check(); err != nil {

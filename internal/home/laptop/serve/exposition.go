@@ -27,8 +27,8 @@ const (
 	maxSeries = 10_000
 )
 
-// registry serves the metrics of the passes that it has observed. It is safe for concurrent use.
-type registry struct {
+// exposition serves the metrics of the passes that it has observed. It is safe for concurrent use.
+type exposition struct {
 	http.Handler
 	registry *prometheus.Registry
 	log      *slog.Logger
@@ -44,22 +44,22 @@ type family struct {
 	*prometheus.MetricVec
 }
 
-// newRegistry returns a Registry that logs the samples which it cannot take.
-func newRegistry(log *slog.Logger) *registry {
+// newExposition returns a Registry that logs the samples which it cannot take.
+func newExposition(log *slog.Logger) *exposition {
 	registry := prometheus.NewRegistry()
-	return &registry{
+	return &exposition{
 		Handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
 		registry: registry, log: log, families: map[string]*family{}, series: map[string]bool{},
 	}
 }
 
 // Gauge adds one of the engine's, which is read at each scrape.
-func (r *registry) Gauge(name, help string, read func() float64) {
+func (r *exposition) Gauge(name, help string, read func() float64) {
 	r.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: enginePrefix + name, Help: help}, read))
 }
 
 // Observe is for driver.Options.
-func (r *registry) Observe(state *model.State, effects *model.Effects) {
+func (r *exposition) Observe(state *model.State, effects *model.Effects) {
 	own := metrics.OfPass(state, effects)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -71,13 +71,13 @@ func (r *registry) Observe(state *model.State, effects *model.Effects) {
 	}
 }
 
-func (r *registry) report(state *model.State, sample model.Sample, err error) {
+func (r *exposition) report(state *model.State, sample model.Sample, err error) {
 	if err != nil {
 		r.log.Warn("a metric was not recorded", "run", state.Submission.ID, "metric", sample.Name, "error", err)
 	}
 }
 
-func (r *registry) addOfWorkflow(sample model.Sample) error {
+func (r *exposition) addOfWorkflow(sample model.Sample) error {
 	series := fmt.Sprintf("%q%q", sample.Name, sample.Labels)
 	switch {
 	case sample.Err != nil:
@@ -93,7 +93,7 @@ func (r *registry) addOfWorkflow(sample model.Sample) error {
 	return r.add(workflowPrefix, sample)
 }
 
-func (r *registry) add(prefix string, sample model.Sample) error {
+func (r *exposition) add(prefix string, sample model.Sample) error {
 	name := prefix + sample.Name
 	f := r.families[name]
 	if f == nil {
@@ -132,7 +132,7 @@ func (r *registry) add(prefix string, sample model.Sample) error {
 }
 
 // clash names a family whose series would have the names of a new one's.
-func (r *registry) clash(name, kind string) string {
+func (r *exposition) clash(name, kind string) string {
 	for _, suffix := range []string{"_bucket", "_count", "_sum"} {
 		if stem, ok := strings.CutSuffix(name, suffix); ok && r.families[stem] != nil && r.families[stem].kind == metrics.Histogram {
 			return stem

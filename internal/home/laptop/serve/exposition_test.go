@@ -13,7 +13,7 @@ import (
 
 func TestWorkflowsSamplesAreKeptOrExplained(t *testing.T) {
 	var log strings.Builder
-	registry := newRegistry(slog.New(slog.NewTextHandler(&log, nil)))
+	registry := newExposition(slog.New(slog.NewTextHandler(&log, nil)))
 	team := map[string]string{"team": "a\"b\n"}
 	good := []model.Sample{
 		{Metric: model.Metric{Name: "level", Kind: "gauge", Labels: team}, Number: 5},

@@ -30,7 +30,7 @@ type Config struct {
 type server struct {
 	Config
 	home    *laptop.Home
-	metrics *registry
+	metrics *exposition
 }
 
 // chore is work that is done when the server starts, and again after each pause.
@@ -65,7 +65,7 @@ func (s *server) site() *http.Server {
 // Run serves until the context ends, and then leaves every run fit to be taken up again.
 // It calls ready once the home is open.
 func Run(ctx context.Context, listener net.Listener, config Config, ready func()) (err error) {
-	s := &server{Config: config, metrics: newRegistry(config.Log)}
+	s := &server{Config: config, metrics: newExposition(config.Log)}
 	config.Home.Log, config.Home.Observe, config.Home.Failed = config.Log, s.observe, s.driverFailed
 	if s.home, err = laptop.Open(config.Home); err != nil {
 		return errors.Join(err, listener.Close())
