@@ -149,7 +149,7 @@ func (c *compiler) limit() {
 		if !ok {
 			return
 		}
-		pattern = strings.Join(strings.Fields(string(file.Data)), ",")
+		pattern = strings.Join(strings.Fields(texts.Decode(file.Data)), ",")
 	}
 	hosts, err := inventory.Match(c.Playbook, pattern)
 	if err != nil {

@@ -91,3 +91,79 @@ argument_specs:
 		}
 	}
 }
+
+// connections says how a play on h1 reaches it, as a server would compile it, or else what is wrong.
+func connections(t *testing.T, config string, env map[string]string) string {
+	files := filesOf(txtar.Parse([]byte("-- site.yml --\n[{hosts: h1, gather_facts: false, tasks: [{command: a, tags: a}]}]\n-- ansible.cfg --\n" + config)))
+	gathered, problems := ansible.Gather(files, "site.yml", ansible.Options{Inventories: []string{"h1,"}, Env: env})
+	if gathered == nil {
+		return fmt.Sprint(problems)
+	}
+	program, problems := gathered.Compile()
+	if program == nil {
+		t.Fatal(problems)
+	}
+	state, got := &model.State{Submission: model.Submission{Name: "run", Program: program}}, ""
+	for _, task := range (rollout{}).drive(t, state) {
+		m := task.Action.Module
+		got += m.Connection.User + m.Connection.KeyFile + ">" + m.BecomeUser + ";"
+	}
+	return got + string(state.Status().Phase) + " " + state.Status().Message
+}
+
+func TestConfigAsPeopleWriteIt(t *testing.T) {
+	for config, want := range map[string]string{
+		"\ufeff[defaults]\r\nremote_user = ops\r\n":                                      "ops>;Succeeded",
+		"[defaults]\rremote_user\u00a0= \"ops\"\r":                                       "ops>;Succeeded",
+		"# caf\xe9\n[defaults]\n  nocows = 1\n  remote_user = ops\n":                     "ops>;Succeeded",
+		"[privilege_escalation]\nbecome=True\nbecome_method='sudo'\nbecome_user='app'\n": ">app;Succeeded",
+		"[privilege_escalation]\nbecome_method = su\n":                                   ">;Succeeded",
+		"[privilege_escalation]\nbecome_method = su\nbecome = yes\n":                     "the become method 'su' is not supported",
+		"[defaults]\ntransport = paramiko\nforks = -1\nremote_user =\n":                  ">;Succeeded",
+		"[defaults]\nprivate_key_file = $HOME/my key\n":                                  "/home/my key>;Succeeded",
+		"[ssh_connection]\nssh_args = -C\n  -o ProxyJump=bastion\n":                      "ssh_args in ansible.cfg changes how",
+		"remote_user = ops\n": "line 1 is neither",
+	} {
+		if got := connections(t, config, map[string]string{"HOME": "/home"}); !strings.Contains(got, want) {
+			t.Errorf("%q gives %q, want %q", config, got, want)
+		}
+	}
+}
+
+func TestVariablesOutrankConfig(t *testing.T) {
+	for variable, want := range map[string]string{
+		"ANSIBLE_REMOTE_USER=own":      "own>;Succeeded",
+		"ANSIBLE_BECOME=1":             "ops>root;Succeeded",
+		"ANSIBLE_PRIVATE_KEY_FILE=key": "ops/key>;Succeeded",
+		"ANSIBLE_SKIP_TAGS=a":          "Succeeded",
+		"ANSIBLE_CONFIG=/dev/null":     ">;Succeeded",
+		"ANSIBLE_SSH_ARGS=-J bastion":  "ANSIBLE_SSH_ARGS changes how",
+		"ANSIBLE_HASH_BEHAVIOUR=merge": "ANSIBLE_HASH_BEHAVIOUR=merge is not supported",
+	} {
+		name, value, _ := strings.Cut(variable, "=")
+		got := connections(t, "[defaults]\nremote_user = ops\n", map[string]string{name: value})
+		if !strings.Contains(got, want) || strings.HasSuffix(want, "Succeeded") && !strings.HasPrefix(got, want) {
+			t.Errorf("%s gives %q, want %q", variable, got, want)
+		}
+	}
+}
+
+func TestAStampInConfigFailsNoTemplate(t *testing.T) {
+	state := siteState(t, `[{hosts: h1, gather_facts: false, tasks: [{template: {src: t.j2, dest: /t}}]}]
+-- t.j2 --
+{{ ansible_managed }}
+-- ansible.cfg --
+[defaults]
+ansible_managed = Ansible managed: {file} modified on %Y-%m-%d by {uid}
+`)
+	if started := (rollout{}).drive(t, state); len(started) != 1 || string(started[0].Action.Module.Files[0].Data) != "Ansible managed\n" {
+		t.Errorf("%d tasks ran, and the run ended as %v", len(started), state.Status().Verdict)
+	}
+}
+
+func TestALimitFileMayHaveAByteOrderMark(t *testing.T) {
+	files := filesOf(txtar.Parse([]byte("-- site.yml --\n- hosts: all\n-- some --\n\ufeffh1\r\n")))
+	if program, problems := ansible.Compile(files, "site.yml", ansible.Options{Inventories: []string{"h1,h2"}, Limit: "@some"}); program == nil {
+		t.Error(problems)
+	}
+}

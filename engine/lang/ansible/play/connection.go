@@ -73,11 +73,11 @@ func (e *evaluator) connect(m *model.Module) (err error) {
 	if e.target != e.host {
 		s.evaluator = e.on(e.target)
 	}
-	s.text("become_method", "ansible_become_method")
 	if become := s.text("become", "ansible_become"); become != "" {
 		if on, err := asFlag("become", become); err != nil {
 			return err
 		} else if on {
+			s.text("become_method", "ansible_become_method") // which refuses all but sudo
 			m.BecomeUser = cmp.Or(s.text("become_user", "ansible_become_user"), "root")
 		}
 	}
@@ -85,7 +85,8 @@ func (e *evaluator) connect(m *model.Module) (err error) {
 		return err
 	}
 	if setting := e.keyword(Rerouted); setting != nil && !m.Connection.Local {
-		return fmt.Errorf("%s in ansible.cfg changes how the host is reached, which is not supported; use ansible_host, ansible_port and ansible_user", setting)
+		return fmt.Errorf("%s changes how the host is reached, which is not supported; "+
+			"remove it, and use ansible_host, ansible_port and ansible_user", setting)
 	}
 	return s.err
 }

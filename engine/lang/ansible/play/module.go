@@ -236,9 +236,6 @@ func (e *evaluator) template(args *jinja.Dict) ([]model.ModuleFile, error) {
 // managed is the variable ansible_managed, which ansible.cfg may set.
 func (e *evaluator) managed() jinja.Value {
 	text, _ := e.keyword(Managed).(string)
-	if strings.ContainsAny(text, "{%") {
-		return jinja.Undefined{Reason: "ansible_managed in ansible.cfg has a field or a time, which is not supported; set it as a variable"}
-	}
 	return cmp.Or(text, "Ansible managed")
 }
 
