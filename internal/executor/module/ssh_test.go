@@ -215,6 +215,12 @@ func TestUserConfiguration(t *testing.T) {
 	with("Host local*\n User no-such-user\n").unreachable("accepted none of the keys")
 	with("Host *\n ProxyCommand false\n").ends(model.Error, model.ReasonCannotStart, "gives localhost a ProxyCommand")
 	with("Match host 127.0.0.1\n User x\n").ends(model.Error, model.ReasonCannotStart, "a User in a Match block")
+	with("Match exec true\n ProxyCommand false\n").ends(model.Error, model.ReasonCannotStart, "a ProxyCommand in a Match block")
+	with("Host localhost\n ProxyJump none\nMatch exec true\n ProxyCommand false\n Port 1\n").ok(nil)
+	r.put(".ssh/conf.d/windows", "\ufeffHost other\r\n User no-such-user\r\n", 0o600)
+	with("").ok(nil)
+	r.connection.KeyFile = r.connection.KnownHostsFile + ".absent"
+	with("").ok(nil)
 	r.connection.Port = s.Port
 	with("Match host localhost\n Port 1\n").ok(nil)
 }

@@ -22,9 +22,9 @@ func (p *Pool) signers(t Target, deadline time.Time) (signers []ssh.Signer, rele
 		}
 		return []ssh.Signer{signer}, func() {}, nil
 	}
-	if t.KeyFile != "" {
+	if t.KeyFile != "" { // As with ssh, other keys may stand in for one that is locked or absent.
 		signers, err = readKey(t.KeyFile)
-		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); err != nil && !locked {
+		if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); err != nil && !locked && !errors.Is(err, os.ErrNotExist) {
 			return nil, nil, fmt.Errorf("read the key %s: %w", t.KeyFile, err)
 		}
 	}
@@ -42,6 +42,9 @@ func (p *Pool) signers(t Target, deadline time.Time) (signers []ssh.Signer, rele
 	}
 	if len(signers) == 0 {
 		release()
+		if errors.Is(err, os.ErrNotExist) {
+			return nil, nil, fmt.Errorf("read the key %s: %w", t.KeyFile, err)
+		}
 		return nil, nil, errors.New("there is no key to log in with; set ansible_ssh_private_key_file, " +
 			"or add one to the agent with ssh-add, as a key with a passphrase needs")
 	}

@@ -13,14 +13,14 @@ import (
 	"strings"
 
 	sshconfig "github.com/kevinburke/ssh_config"
+
+	"github.com/stile-workflows/stile/engine/texts"
 )
 
 const (
 	systemConfig = "/etc/ssh/ssh_config"
 	// maxIncludes is how deep OpenSSH lets them nest.
 	maxIncludes = 16
-	// inMatch starts the name of a setting in a Match block, which may or may not apply.
-	inMatch = "inmatch"
 )
 
 // Configured gives a target what the user's ssh configuration says of its address. As in Ansible,
@@ -29,97 +29,141 @@ func (p *Pool) Configured(t Target) (Target, error) {
 	if t.Secret != "" || p.config.Home == "" {
 		return t, nil
 	}
-	config, err := p.readConfig()
+	options, err := p.readConfig()
 	if err != nil {
 		return t, fmt.Errorf("read the ssh configuration: %w", err)
 	}
 	alias := t.Address
-	get := func(host, key string) string {
-		value, _ := config.Get(host, key) // It fails only on a kind of line that flatten has removed.
-		return strings.Trim(strings.TrimSpace(value), `"`)
-	}
-	t.Address = strings.NewReplacer("%%", "%", "%h", alias).Replace(cmp.Or(get(alias, "HostName"), "%h"))
-	given := map[string]bool{"User": t.User != "", "Port": t.Port != 0}
-	for _, key := range []string{"HostName", "User", "Port", "ProxyJump", "ProxyCommand"} {
-		if value := cmp.Or(get(alias, inMatch+key), get(t.Address, inMatch+key), "none"); value != "none" && !given[key] {
-			return t, fmt.Errorf("the ssh configuration may give %s a %s in a Match block, which is not supported; use a Host block, or set stile_ssh_secret", alias, key)
+	// As in ssh, the first value counts, and of ProxyJump and ProxyCommand only one.
+	first := func(keys ...string) option {
+		for _, o := range options {
+			applies := o.hosts.Matches(alias) || o.uncertain && o.hosts.Matches(t.Address)
+			if i := slices.IndexFunc(keys, o.is); applies && i >= 0 {
+				o.key = keys[i]
+				return o
+			}
 		}
-		if strings.HasPrefix(key, "Proxy") && cmp.Or(get(alias, key), "none") != "none" {
-			return t, fmt.Errorf("the ssh configuration gives %s a %s, which is not supported; "+
-				"forward a port with ssh -L and set ansible_host and ansible_port, or give the host \"%[2]s none\"", alias, key)
+		return option{}
+	}
+	var user, port option
+	name := first("HostName")
+	t.Address = strings.NewReplacer("%%", "%", "%h", alias).Replace(cmp.Or(name.value, "%h"))
+	if t.User == "" {
+		user = first("User")
+	}
+	if t.Port == 0 {
+		port = first("Port")
+	}
+	proxy := first("ProxyJump", "ProxyCommand")
+	for _, o := range []option{name, user, port, proxy} {
+		if o.uncertain && o.value != "none" {
+			return t, fmt.Errorf("the ssh configuration may give %s a %s in a Match block, which is not supported; "+
+				"give it one in a Host block above that, or set stile_ssh_secret", alias, o.key)
 		}
 	}
-	t.User = cmp.Or(t.User, get(alias, "User"))
-	if port := get(alias, "Port"); t.Port == 0 && port != "" {
-		if t.Port, err = strconv.Atoi(port); err != nil {
-			return t, fmt.Errorf("the ssh configuration gives %s the Port %q, which is no number", alias, port)
+	if cmp.Or(proxy.value, "none") != "none" {
+		return t, fmt.Errorf("the ssh configuration gives %s a %s, which is not supported; "+
+			"forward a port with ssh -L and set ansible_host and ansible_port, or give the host \"%[2]s none\"", alias, proxy.key)
+	}
+	t.User = cmp.Or(t.User, user.value)
+	if port.value != "" {
+		if t.Port, err = strconv.Atoi(port.value); err != nil {
+			return t, fmt.Errorf("the ssh configuration gives %s the Port %q, which is no number", alias, port.value)
 		}
 	}
-	files, _ := config.GetAll(alias, "IdentityFile")
-	tokens := strings.NewReplacer("~/", p.config.Home+"/", "%d", p.config.Home, "%h", t.Address, "%n", alias, "%r", t.User, `"`, "")
-	t.identities = tokens.Replace(strings.Join(files, "\n"))
+	tokens := strings.NewReplacer("~/", p.config.Home+"/", "%d", p.config.Home, "%h", t.Address, "%n", alias, "%r", t.User)
+	for _, o := range options {
+		if o.is("IdentityFile") && !o.uncertain && o.hosts.Matches(alias) {
+			t.identities += tokens.Replace(o.value) + "\n"
+		}
+	}
 	return t, nil
 }
 
-func (p *Pool) readConfig() (*sshconfig.Config, error) {
-	var text strings.Builder
-	for _, file := range []string{filepath.Join(p.config.Home, ".ssh", "config"), systemConfig} {
-		if err := p.flatten(&text, file, filepath.Dir(file), block{hosts: "*"}, 0); err != nil {
-			return nil, err
-		}
-	}
-	return sshconfig.Decode(strings.NewReader(text.String()))
+// block is the hosts that some lines are for.
+type block struct {
+	hosts sshconfig.Host
+	// uncertain is set for a Match block, which may or may not apply.
+	uncertain bool
 }
 
-// block is the hosts that some lines are for, and what starts the names of their settings.
-type block struct{ hosts, prefix string }
+func blockOf(patterns ...string) (b block) {
+	for _, text := range patterns {
+		if pattern, err := sshconfig.NewPattern(text); err == nil {
+			b.hosts.Patterns = append(b.hosts.Patterns, pattern)
+		}
+	}
+	return b
+}
+
+// option is a line of the configuration.
+type option struct {
+	block
+	key, value string
+}
+
+func (o option) is(key string) bool { return strings.EqualFold(o.key, key) }
+
+func (p *Pool) readConfig() (options []option, err error) {
+	for _, file := range []string{filepath.Join(p.config.Home, ".ssh", "config"), systemConfig} {
+		more, err := p.readOptions(file, filepath.Dir(file), blockOf("*"), 0)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, more...)
+	}
+	return options, nil
+}
 
 var configLine = regexp.MustCompile(`^\s*(\w+)[\s=]+(\S.*?)(?:\s+#.*)?\s*$`)
 
-// flatten writes a file without Match, which the library refuses, and with each Include in its place.
-func (p *Pool) flatten(out *strings.Builder, file, dir string, in block, depth int) error {
-	text, err := os.ReadFile(file)
+// readOptions puts each Include in its place. The library's own reader refuses a file that has a Match.
+func (p *Pool) readOptions(file, dir string, in block, depth int) (options []option, err error) {
+	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil
+		return nil, nil
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	for line := range strings.SplitSeq(string(text), "\n") {
-		parts := configLine.FindStringSubmatch(line)
+	for _, line := range strings.FieldsFunc(texts.Decode(data), func(c rune) bool { return c == '\n' || c == '\r' }) {
+		parts := configLine.FindStringSubmatch(strings.ReplaceAll(line, "\u00a0", " "))
 		if parts == nil {
 			continue
 		}
-		switch key, words := strings.ToLower(parts[1]), strings.Fields(strings.ReplaceAll(parts[2], `"`, "")); {
+		value := strings.ReplaceAll(parts[2], `"`, "")
+		switch key, words := strings.ToLower(parts[1]), strings.Fields(value); {
 		case key == "host":
-			in = block{hosts: strings.Join(words, " ")}
+			in = blockOf(words...)
 		case key == "match":
 			in = matchBlock(words)
 		case key != "include":
-			fmt.Fprintf(out, "Host %s\n%s%s %s\n", in.hosts, in.prefix, key, parts[2])
+			options = append(options, option{block: in, key: key, value: value})
 		case depth == maxIncludes:
-			return fmt.Errorf("%s includes itself", file)
+			return nil, fmt.Errorf("%s includes itself", file)
 		default:
 			for _, included := range p.glob(dir, words) {
-				if err := p.flatten(out, included, dir, in, depth+1); err != nil {
-					return err
+				more, err := p.readOptions(included, dir, in, depth+1)
+				if err != nil {
+					return nil, err
 				}
+				options = append(options, more...)
 			}
 		}
 	}
-	return nil
+	return options, nil
 }
 
 // matchBlock narrows a Match to the hosts that it names, if it names any.
 func matchBlock(criteria []string) block {
-	if slices.Equal(criteria, []string{"all"}) {
-		return block{hosts: "*"}
-	}
+	b := blockOf("*")
 	for i := 0; i+1 < len(criteria); i++ {
 		if name := strings.ToLower(criteria[i]); name == "host" || name == "originalhost" {
-			return block{hosts: strings.ReplaceAll(criteria[i+1], ",", " "), prefix: inMatch}
+			b = blockOf(strings.Split(criteria[i+1], ",")...)
+			break
 		}
 	}
-	return block{hosts: "*", prefix: inMatch}
+	b.uncertain = !slices.Equal(criteria, []string{"all"})
+	return b
 }
 
 func (p *Pool) glob(dir string, patterns []string) (files []string) {
