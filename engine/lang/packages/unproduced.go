@@ -12,14 +12,15 @@ import (
 )
 
 // unsafeDeletion says why an item's delete must not run, if it would build a path from an output
-// that was never produced: rm -rf $DIR/x would remove /x. A delete that may test the value is left to do so.
+// that was never produced: rm -rf $DIR/x would remove /x, and cd $DIR would go home.
+// A delete that may test the value is left to do so.
 func (b *builder) unsafeDeletion(pkg *model.Package, item *model.PackageItem, values, outputs map[string]string) string {
 	for _, variable := range slices.Sorted(maps.Keys(item.Reads)) {
 		owner, output, _ := strings.Cut(strings.TrimPrefix(variable, "items."), ".outputs.")
 		if _, produced := outputs[variable]; produced || values[variable] != "" || !setOf(b.in.Items).has(owner) || hasDefault(pkg, owner, output) {
 			continue
 		}
-		if onlyInPaths(textOf(pkg, item.Delete, map[string]bool{}), variable) {
+		if untestedPath(textOf(pkg, item.Delete, map[string]bool{}), variable) {
 			return fmt.Sprintf("%s was never produced, and the delete of %s would build a path from the empty value; "+
 				"have it test the value first, or remove the item by hand and use delete --force", variable, item.Name)
 		}
@@ -53,21 +54,28 @@ func textOf(pkg *model.Package, call *model.Call, seen map[string]bool) string {
 	return text
 }
 
-// onlyInPaths reports whether a variable, and each parameter or environment variable that it is given to, is only ever next to a slash.
-func onlyInPaths(text, variable string) (inPath bool) {
-	text = strings.NewReplacer(`\"`, "", "'", "", `\n`, " ", `\t`, " ").Replace(text)
+// plainCommand matches commands that take a value and do not test it.
+var plainCommand = regexp.MustCompile(`\b(?:echo|printf|rm|rmdir|ls|cat|cp|mv)\s[^;|\\"]*`)
+
+// untestedPath reports whether a variable is used as a path, and nowhere in a way that may test it.
+// It follows the parameters, and the variables of the environment and of a shell, that the value is given to.
+func untestedPath(text, variable string) (inPath bool) {
+	text = strings.NewReplacer(`\"`, "", "'", "", `\n`, "; ", `\t`, " ").Replace(text)
 	for names, i := []string{variable}, 0; i < len(names); i++ {
 		name := regexp.QuoteMeta(names[i])
 		tag := `\{\{ *(?:inputs\.parameters\.)?` + name + ` *\}\}`
 		use := `(?:` + tag + `|\$\{` + name + `\}|\$\(` + name + `\)|\$` + name + `\b)`
-		handOver, path := regexp.MustCompile(`"name":"([^"]+)","value":"`+tag+`"`), regexp.MustCompile(`/`+use+`|`+use+`/`)
+		handOver := regexp.MustCompile(`"name":"([^"]+)","value":"` + tag + `"|\b(\w+)=` + use + `;`)
+		// With no folder, cd goes home, and find and workingDir stay where they are.
+		path := regexp.MustCompile(`(?:[/*]|\b(?:cd|pushd|find) +(?:-\S* +)*|"workingDir":")` + use + `|` + use + `[/*]`)
 		for _, match := range handOver.FindAllStringSubmatch(text, -1) {
-			if !slices.Contains(names, match[1]) {
-				names = append(names, match[1])
+			if next := match[1] + match[2]; !slices.Contains(names, next) {
+				names = append(names, next)
 			}
 		}
 		inPath = inPath || path.MatchString(text)
-		rest := path.ReplaceAllString(handOver.ReplaceAllString(text, ""), "")
+		rest, anyUse := path.ReplaceAllString(handOver.ReplaceAllString(text, ";"), ""), regexp.MustCompile(use)
+		rest = plainCommand.ReplaceAllStringFunc(rest, func(command string) string { return anyUse.ReplaceAllString(command, "") })
 		if regexp.MustCompile(`(?:[${(\[!]|parameters\.|[{=(] +)` + name + `\b|\{\{=[^}]*` + name).MatchString(rest) {
 			return false
 		}
