@@ -42,7 +42,7 @@ func interrupted(p place) {
 
 func (p place) changeDatabase(statements string) {
 	p.t.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(p.dir, ".home", "stile.db"))
+	db, err := sql.Open("sqlite", filepath.Join(p.dir, ".home", "stile.db")+"?_pragma=busy_timeout(30000)")
 	p.must(err)
 	defer db.Close()
 	_, err = db.Exec(statements)

@@ -21,12 +21,17 @@ spec:
 `
 
 func TestMutexAcrossProcesses(t *testing.T) {
-	for name, release := range map[string]func(holder *process){
-		"its holder ends": func(holder *process) {
+	for name, release := range map[string]func(holder, waiter *process){
+		"its holder ends": func(holder, _ *process) {
 			holder.write("go", "")
 			holder.expectExit(0)
 		},
-		"its holder is killed": (*process).kill,
+		"its holder is killed, and then stopped": func(holder, waiter *process) {
+			holder.kill()
+			waiter.awaitLine("stile stop holder")
+			holder.expectFile("trace", "holder\n")
+			holder.run(0, "stop", "holder")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPlace(t)
@@ -40,7 +45,7 @@ func TestMutexAcrossProcesses(t *testing.T) {
 			expectText(t, p.run(0, "get", "waiter"), "database")
 			p.expectFile("trace", "holder\n")
 
-			release(holder)
+			release(holder, waiter)
 			waiter.expectExit(0)
 			p.expectFile("trace", "holder\nwaiter\n")
 		})
