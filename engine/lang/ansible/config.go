@@ -162,6 +162,9 @@ func (c *compiler) readSettings(file string) map[string]setting {
 		indent, header, sign := strings.Index(line, text), sectionLine.FindStringSubmatch(text), strings.IndexAny(text, "=:")
 		switch {
 		case text == "":
+		case strings.Contains(text, "\x00"):
+			c.Errorf(at, "the file holds a zero byte, as UTF-16 with no byte order mark does; save it as UTF-8")
+			return settings
 		case last != "" && indent > lastIndent:
 			s := settings[last]
 			s.value = strings.TrimSpace(s.value + " " + text)

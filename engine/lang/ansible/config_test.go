@@ -122,6 +122,7 @@ func TestConfigAsPeopleWriteIt(t *testing.T) {
 		"[defaults]\ntransport = paramiko\nforks = -1\nremote_user =\n":                  ">;Succeeded",
 		"[defaults]\nprivate_key_file = $HOME/my key\n":                                  "/home/my key>;Succeeded",
 		"[ssh_connection]\nssh_args = -C\n  -o ProxyJump=bastion\n":                      "ssh_args in ansible.cfg changes how",
+		"[\x00a\x00]\x00":     "save it as UTF-8",
 		"remote_user = ops\n": "line 1 is neither",
 	} {
 		if got := connections(t, config, map[string]string{"HOME": "/home"}); !strings.Contains(got, want) {

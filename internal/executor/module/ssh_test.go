@@ -217,6 +217,7 @@ func TestUserConfiguration(t *testing.T) {
 	with("Match host 127.0.0.1\n User x\n").ends(model.Error, model.ReasonCannotStart, "a User in a Match block")
 	with("Match exec true\n ProxyCommand false\n").ends(model.Error, model.ReasonCannotStart, "a ProxyCommand in a Match block")
 	with("Host localhost\n ProxyJump none\nMatch exec true\n ProxyCommand false\n Port 1\n").ok(nil)
+	with("H\x00o\x00").ends(model.Error, model.ReasonCannotStart, "save it as UTF-8")
 	r.put(".ssh/conf.d/windows", "\ufeffHost other\r\n User no-such-user\r\n", 0o600)
 	with("").ok(nil)
 	r.connection.KeyFile = r.connection.KnownHostsFile + ".absent"

@@ -125,7 +125,11 @@ func (p *Pool) readOptions(file, dir string, in block, depth int) (options []opt
 	} else if err != nil {
 		return nil, err
 	}
-	for _, line := range strings.FieldsFunc(texts.Decode(data), func(c rune) bool { return c == '\n' || c == '\r' }) {
+	text := texts.Decode(data)
+	if strings.Contains(text, "\x00") {
+		return nil, fmt.Errorf("%s holds a zero byte, as UTF-16 with no byte order mark does; save it as UTF-8", file)
+	}
+	for _, line := range strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		parts := configLine.FindStringSubmatch(strings.ReplaceAll(line, "\u00a0", " "))
 		if parts == nil {
 			continue
