@@ -27,6 +27,7 @@ func Gather(files fs.FS, file string, options Options) (*Gathered, []model.Probl
 	if c.Failed() {
 		return nil, c.Problems()
 	}
+	options.Forks = c.options.Forks // Idempotency keys hash this, and are stored with the default written out.
 	options.Env = maps.Clone(options.Env)
 	maps.DeleteFunc(options.Env, func(name, _ string) bool { return c.Playbook.Env[name] == nil && !slices.Contains(c.config.env, name) })
 	gathered := &Gathered{File: file, Options: options, Folders: slices.Sorted(maps.Keys(c.Used.Folders)), Modes: c.Playbook.Modes}

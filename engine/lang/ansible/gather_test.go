@@ -34,6 +34,14 @@ func TestAGatheredPlaybookCompilesTheSame(t *testing.T) {
 	forEachCase(t, func(t *testing.T, files fs.FS) { gather(t, files, "inventory") })
 }
 
+// Otherwise a repeat of stile play with no --forks would not fit the key that an earlier release stored.
+func TestGatheringWritesTheDefaultForksOut(t *testing.T) {
+	gathered := gather(t, filesOf(txtar.Parse([]byte("-- site.yml --\n- hosts: web\n"))), "hosts")
+	if got := gathered.Options.Forks; got != 5 {
+		t.Errorf("got %d forks, want 5", got)
+	}
+}
+
 func TestGatheringLeavesWhatIsNotUsed(t *testing.T) {
 	gathered := gather(t, filesOf(txtar.Parse([]byte(`-- site.yml --
 - hosts: web
