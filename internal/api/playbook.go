@@ -11,7 +11,7 @@ type Playbook struct {
 	Dir         string            `json:"dir,omitempty" doc:"The folder that relative paths start from; by default /."`
 	Inventories []string          `json:"inventories,omitempty" doc:"Paths of files or folders, or hosts with commas."`
 	ExtraVars   []string          `json:"extraVars,omitempty" doc:"Each is NAME=VALUE, JSON or @PATH."`
-	Forks       int               `json:"forks,omitempty" doc:"How many hosts take a task at once; by default 5."`
+	Forks       int               `json:"forks,omitempty" doc:"How many hosts take a task at once; by default as ansible.cfg says, or else 5."`
 	Limit       string            `json:"limit,omitempty" doc:"A host pattern."`
 	Tags        []string          `json:"tags,omitempty"`
 	SkipTags    []string          `json:"skipTags,omitempty"`

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// objectsFolder keeps objects apart from what format version 1 stored right under location.SharedPrefix.
+	// objectsFolder keeps objects apart from what format version 1 stored right under model.SharedPrefix.
 	objectsFolder = ".objects"
 	// objectSuffix lets a key have others under it, also where blobs are files.
 	objectSuffix = "@"

@@ -21,7 +21,7 @@ func (s *Service) beginTry(ctx context.Context, name string, options model.Retry
 		return nil, err
 	}
 	submission := j.State.Submission
-	changes, remarks, err := s.planRetry(ctx, j, options)
+	changes, remarks, err := s.decideRetry(ctx, j, options)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (s *Service) beginTry(ctx context.Context, name string, options model.Retry
 	return remarks, s.home.Start(ctx, submission.ID, generation)
 }
 
-func (s *Service) planRetry(ctx context.Context, j *journal.Journal, options model.RetryOptions) (changes model.Changes, remarks []string, err error) {
+func (s *Service) decideRetry(ctx context.Context, j *journal.Journal, options model.RetryOptions) (changes model.Changes, remarks []string, err error) {
 	name := j.State.Submission.Name
 	if err := mayRepeat(&j.State.Submission); err != nil {
 		return changes, nil, err
