@@ -34,6 +34,9 @@ func (r *Run) dispatch(n *node, task model.Task) {
 	status.Owner, task.Timeout = task.Owner, r.withinMaxDuration(n, task.Timeout)
 	r.setTimer(n)
 	r.takeSlot(n)
+	if r.current.effects.Start == nil { // In a fan-out, each result makes room for one more.
+		r.current.effects.Start = make([]model.Task, 0, len(r.current.Events))
+	}
 	r.current.effects.Start = append(r.current.effects.Start, task)
 }
 

@@ -43,12 +43,19 @@ func (s scope) podAsCompiled(declared model.Pod) (*model.Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With no image a command runs on the host, which must never come of a tag.
-	written := declared.All()
-	for i, container := range pod.All() {
-		if written[i].Image != "" && strings.TrimSpace(container.Image) == "" {
-			return nil, fmt.Errorf("the image %s is empty", written[i].Image)
-		}
+	err = cmp.Or(keepsImages(declared.Init, pod.Init), keepsImages(declared.Containers, pod.Containers), keepsImages(declared.Sidecars, pod.Sidecars))
+	if err != nil {
+		return nil, err
 	}
 	return &pod, nil
+}
+
+// keepsImages refuses an image that its tags left empty. With none a command runs on the host, which must never come of a tag.
+func keepsImages(written, filled []model.Container) error {
+	for i := range written {
+		if written[i].Image != "" && strings.TrimSpace(filled[i].Image) == "" {
+			return fmt.Errorf("the image %s is empty", written[i].Image)
+		}
+	}
+	return nil
 }

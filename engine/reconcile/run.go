@@ -187,6 +187,7 @@ func (r *Run) finishPass() model.Effects {
 	r.maskPass()
 	effects := r.current.effects
 	effects.Changes.Created = slices.Clip(r.state.Nodes[r.current.recorded:])
+	effects.Changes.Updated = slices.Grow(effects.Changes.Updated, len(r.current.touched))
 	for _, n := range r.current.touched {
 		n.touched = false
 		effects.Changes.Updated = append(effects.Changes.Updated, model.Update{ID: n.ID, Status: n.Status})
