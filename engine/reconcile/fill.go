@@ -11,8 +11,13 @@ import (
 // fill returns a copy of a part of the program with the tags in all of its
 // strings filled. Argo allows a tag in any string, so a new field needs no code here.
 func fill[T any](s scope, value T) (T, error) {
-	err := rewriter{s.render, s.renderJSON}.inPlace(reflect.ValueOf(&value).Elem())
+	err := fillIn(s, &value)
 	return value, err
+}
+
+// fillIn is fill for a value that is already a shallow copy.
+func fillIn[T any](s scope, value *T) error {
+	return rewriter{s.render, s.renderJSON}.inPlace(reflect.ValueOf(value).Elem())
 }
 
 func (s scope) renderJSON(text string) (string, error) {

@@ -13,7 +13,7 @@ import (
 // pod fills a pod's tags, and applies the patches that waited for them. It also returns the limit that those leave it.
 func (s scope) pod(declared *model.Pod) (pod *model.Pod, limit time.Duration, err error) {
 	if declared.Patch == nil || s.awaitsRun(declared.Patch) {
-		pod, err = s.podAsCompiled(*declared)
+		pod, err = s.podAsCompiled(declared)
 		return pod, 0, err
 	}
 	frame, err := fill(s, argo.Frame(declared))
@@ -37,13 +37,13 @@ func (s scope) awaitsRun(patch *model.PodPatch) bool {
 	return s.unknown(filled)
 }
 
-func (s scope) podAsCompiled(declared model.Pod) (*model.Pod, error) {
-	declared.Patch = nil
-	pod, err := fill(s, declared)
-	if err != nil {
+func (s scope) podAsCompiled(declared *model.Pod) (*model.Pod, error) {
+	pod := *declared
+	pod.Patch = nil
+	if err := fillIn(s, &pod); err != nil {
 		return nil, err
 	}
-	err = cmp.Or(keepsImages(declared.Init, pod.Init), keepsImages(declared.Containers, pod.Containers), keepsImages(declared.Sidecars, pod.Sidecars))
+	err := cmp.Or(keepsImages(declared.Init, pod.Init), keepsImages(declared.Containers, pod.Containers), keepsImages(declared.Sidecars, pod.Sidecars))
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ var (
 	compressor = sync.OnceValue(func() *zstd.Encoder {
 		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20)))
 	})
+	// buffers hold a value's CBOR until it has been compressed, sealed or copied.
+	buffers      = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	decompressor = sync.OnceValue(func() *zstd.Decoder { return must(zstd.NewReader(nil)) })
 )
 
@@ -58,7 +60,10 @@ func Open[T any](ctx context.Context, key *Key, data []byte, value *T) error {
 
 // marshal also returns the size before compression.
 func marshal[T any](ctx context.Context, at Place, value *T) (data []byte, size int, err error) {
-	buffer := bytes.NewBuffer(make([]byte, headerBytes, 512))
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer reuse(buffer)
+	buffer.Reset()
+	buffer.Write(make([]byte, headerBytes))
 	if err := cbor.MarshalToBuffer(value, buffer); err != nil {
 		return nil, 0, fmt.Errorf("encode %T: %w", value, err)
 	}
@@ -72,7 +77,17 @@ func marshal[T any](ctx context.Context, at Place, value *T) (data []byte, size 
 			return nil, 0, err
 		}
 	}
+	if form == formPlain {
+		data = bytes.Clone(data)
+	}
 	return frame(at.Name, form, data), size, nil
+}
+
+// reuse does not keep a buffer as large as a snapshot's, which would add to a run's memory.
+func reuse(buffer *bytes.Buffer) {
+	if buffer.Cap() <= 1<<20 {
+		buffers.Put(buffer)
+	}
 }
 
 func unmarshal[T any](ctx context.Context, at Place, data []byte, value *T) (size int, err error) {
