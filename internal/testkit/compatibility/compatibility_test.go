@@ -3,7 +3,7 @@
 // Each folder of testdata has a SQLite store and a DynamoDB table as one release
 // left them. Never change one. When a format changes, add another:
 //
-//	go test ./internal/testkit/compatibility -write v2
+//	go test ./internal/testkit/compatibility -write vN
 package compatibility_test
 
 import (
@@ -38,7 +38,10 @@ var stores = map[string]func(t *testing.T, dir string) (s store.Store, save func
 		check(t, err)
 		return db, func() {
 			check(t, db.Close())
-			check(t, os.Remove(filepath.Join(dir, "stile.db-lock")))
+			beside, _ := filepath.Glob(filepath.Join(dir, "stile.db-*")) // its lock, and the disk space that it keeps
+			for _, file := range beside {
+				check(t, os.Remove(file))
+			}
 		}
 	},
 	"dynamodb": openTable,
