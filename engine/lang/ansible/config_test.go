@@ -39,7 +39,7 @@ skip = slow
 token = hush
 `)))
 	gathered, problems := ansible.Gather(files, "site.yml", ansible.Options{Env: map[string]string{"HOME": "/home"}})
-	if gathered == nil || strings.Contains(fmt.Sprintf("%s", gathered.Files[0].Data), "hush") {
+	if gathered == nil || strings.Contains(string(gathered.Files[0].Data), "hush") {
 		t.Fatal(gathered, problems)
 	}
 	program, problems := gathered.Compile()
@@ -73,7 +73,7 @@ func TestARolesArgumentsAreChecked(t *testing.T) {
 		"mode: fast":                                "port is required",
 		"port: eighty":                              "port must be of the type int",
 		"port: 80, mode: slow":                      "mode must be one of",
-		"port: 80, users: [{nmae: a}]":              "users has no option nmae; users.name is required",
+		"port: 80, users: [{nick: a}]":              "users has no option nick; users.name is required",
 	} {
 		state := siteState(t, "- {hosts: h1, gather_facts: false, roles: [{role: a, vars: {"+given+`}}]}
 -- roles/a/tasks/main.yml --
