@@ -27,6 +27,8 @@ var (
 	ErrForeign = errors.New("unknown variable")
 	// ErrAbsent marks the output of a step that did not run.
 	ErrAbsent = errors.New("the value is absent")
+	// ErrBlank is an ErrAbsent whose plain tag is filled with no text.
+	ErrBlank = fmt.Errorf("%w", ErrAbsent)
 	// ErrUndefined marks a name with our prefix that no variable has.
 	ErrUndefined = errors.New("no such variable")
 )

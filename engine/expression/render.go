@@ -136,6 +136,8 @@ func (c *Cache) fill(p part, env Env) (piece Piece, err error) {
 		piece.Text, err = c.print(body, env)
 	} else if piece.Text, err = env.lookup(strings.TrimSpace(body)); errors.Is(err, ErrForeign) {
 		return Piece{Literal, "{{" + body + "}}"}, nil
+	} else if errors.Is(err, ErrBlank) {
+		return Piece{PlainTag, ""}, nil
 	}
 	if err != nil {
 		return Piece{}, tagError(p, err)

@@ -63,13 +63,16 @@ func (s scope) outputDefault(n *node, call *model.Call, output model.Declaration
 	return value, true, err
 }
 
-// leftAsWritten reports whether an argument is only the tag of an output that the call which
-// it handles never gave. Such a tag stays as it is, unless the input has a default.
-func (s scope) leftAsWritten(d model.Declaration, value string) bool {
-	name, whole := expression.OnlyTag(value)
-	if !whole || d.Value == nil || value != *d.Value || strings.HasPrefix(name, "workflow.") {
+// neverGiven reports whether an argument is only the tag of an output that the call which
+// it handles never gave. Such a tag is blank or stays as it is, unless the input has a default.
+func (s scope) neverGiven(d model.Declaration) bool {
+	if d.Value == nil {
+		return false
+	}
+	name, whole := expression.OnlyTag(*d.Value)
+	if !whole || strings.HasPrefix(name, "workflow.") {
 		return false
 	}
 	_, cause := s.Lookup(name)
-	return errors.Is(cause, unsetError{})
+	return errors.Is(cause, unsetError{}) || errors.Is(cause, expression.ErrBlank)
 }

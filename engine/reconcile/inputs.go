@@ -125,7 +125,7 @@ func (s scope) argument(n *node, input model.Declaration) (string, error) {
 			continue
 		}
 		value, err := s.valueOrDefault(d)
-		if hasOwnValue(input) && s.leftAsWritten(d, value) {
+		if hasOwnValue(input) && s.neverGiven(d) {
 			return "", errNoValue
 		}
 		return value, err

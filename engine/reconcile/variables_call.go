@@ -134,6 +134,9 @@ func (s scope) absent(n *node, call *model.Call) error {
 	if hook := s.callee; hook != nil && n != nil && !n.leftOut() {
 		if handler := hook.retried(); handler.isHandler() && handler.Role != model.RoleBetween {
 			cause = unsetError{}
+			if n.ended() && n.Kind.Leaf() && n.Status.Attempt > 0 || n.Status.Outputs.ExitCode != nil {
+				cause = expression.ErrBlank // as in Argo, for a process that ran
+			}
 		}
 	}
 	return fmt.Errorf("%s is %s: %w", call.Name, phase, cause)

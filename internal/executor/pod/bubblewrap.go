@@ -79,9 +79,12 @@ func hostname() string {
 	return name
 }
 
-// hostsOf returns a container's /etc/hosts.
-func hostsOf(pod *model.Pod) string {
-	lines := []string{"127.0.0.1\tlocalhost", "127.0.0.1\t" + hostname()}
+// hostsOf returns the /etc/hosts of a container that has these names of its own.
+func hostsOf(pod *model.Pod, names ...string) string {
+	var lines []string
+	for _, name := range names {
+		lines = append(lines, "127.0.0.1\t"+name)
+	}
 	for _, alias := range pod.HostAliases {
 		lines = append(lines, strings.Join(strings.Fields(alias.IP+" "+strings.Join(alias.Names, " ")), "\t"))
 	}

@@ -120,7 +120,7 @@ func (b *imageBox) addSystemFiles() error {
 		}
 	}
 	resolver, _ := os.ReadFile("/etc/resolv.conf")
-	files := map[string]string{"/etc/hosts": hostsOf(b.pod), "/etc/resolv.conf": string(resolver)}
+	files := map[string]string{"/etc/hosts": hostsOf(b.pod, "localhost", hostname()), "/etc/resolv.conf": string(resolver)}
 	if b.owner() == nil && b.view.Has("/etc/apt/apt.conf.d") { // apt would try to become a user of its own
 		files["/etc/apt/apt.conf.d/stile-one-user"] = "APT::Sandbox::User \"root\";\n"
 	}

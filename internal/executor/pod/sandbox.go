@@ -53,7 +53,7 @@ func (a *attempt) newSandbox(l *launch) (box, error) {
 	if b.view, err = rootfs.WithSystem(root); err != nil {
 		return nil, err
 	}
-	if err := writeFile(root+"/etc/hosts", hostsOf(a.pod), 0o644); err != nil {
+	if err := writeFile(root+"/etc/hosts", hostsOf(a.pod, "localhost"), 0o644); err != nil {
 		return nil, err
 	}
 	if err := a.addMounts(b.view, l, b.dir); err != nil {
