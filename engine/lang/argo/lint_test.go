@@ -69,7 +69,7 @@ func TestALinterPrefersEachFilesOwnDocuments(t *testing.T) {
 	for _, file := range []model.File{own, yamlFile("other.yaml", uses), own} {
 		problems, _ := linter.Lint(file)
 		got := problemLines(problems)
-		if lacks := strings.Contains(got, `the template "own" is not defined`); lacks != (file.Name == "other.yaml") {
+		if lacks := strings.Contains(got, `the template "own" is not defined in WorkflowTemplate tools; add it under templates`); lacks != (file.Name == "other.yaml") {
 			t.Errorf("%s: got %q", file.Name, got)
 		}
 	}

@@ -1,6 +1,7 @@
 package argo
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stile-workflows/stile/engine/lang/argo/syntax"
@@ -122,7 +123,8 @@ func (c *compiler) named(u *unit, name document.Text) callee {
 		if u.from != nil {
 			where = " in " + u.from.kind + " " + u.from.name
 		}
-		c.report.Errorf(name.At, "the template %q is not defined%s%s", name.Value, where, c.report.Suggest(name.Value, slices.Values(u.names)))
+		wayOn := cmp.Or(c.report.Suggest(name.Value, slices.Values(u.names)), "; add it under templates, or name one that is there")
+		c.report.Errorf(name.At, "the template %q is not defined%s%s", name.Value, where, wayOn)
 		return callee{}
 	}
 	found := c.define(u, name.Value)
